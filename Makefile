@@ -26,5 +26,5 @@ benchmark: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) torch
-	$(PIP) -e ".[dev,sb3]"
+	$(PIP) -e ".[dev,sb3,minari,pettingzoo,ray]"
 	touch $@

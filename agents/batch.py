@@ -72,7 +72,7 @@ class Batch:
         return actions
 
     def play(self, actions: Ints) -> Ints:
-        """Play a round and start new games in the lanes that come free. Returns the ghosts' moves."""
+        """Play a round, and start new games in lanes that come free. Returns the ghosts' moves."""
         rewards, moves = self.game.play(self.states, actions, self.streams)
         live, self.started = _settle(
             (self.states, self.streams, self.lanes, rewards),

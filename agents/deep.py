@@ -77,7 +77,8 @@ class NetworkLearner(Learner):
         shown = [name for name, view in VIEWS.items() if view == setting_of(env).view]
         if not shown:
             raise PacmanError(f"{self.kind} learns on one of the views {', '.join(VIEWS)}")
-        super().__init__(env, **{"view": shown[0]} | options)
+        options.setdefault("view", shown[0])
+        super().__init__(env, **options)
         self.view = VIEWS[self.settings.view]
         architecture: dict[str, Any] = {"net_arch": list(self.settings.layers)}
         if self.settings.view == "relative":
@@ -209,7 +210,7 @@ class PPOLearner(NetworkLearner):
 
     kind = "ppo"
     Settings = PPOSettings
-    default_steps = 2_000_000
+    default_steps = 1_000_000
 
     def __init__(self, env: Env | Game | Setting, **options: Any) -> None:
         if options.get("masks") is None:
@@ -285,7 +286,7 @@ def _ending(info: dict[str, Any]) -> tuple[int, float, int]:
 
 
 def load_network(path: PathLike, learner: type[NetworkLearner]) -> Policy:
-    """One of our models, or a plain Stable-Baselines3 zip. Loading one of those runs its pickles."""
+    """One of our models, or a plain Stable-Baselines3 zip, whose loading runs its pickles."""
     try:
         with zipfile.ZipFile(path) as archive:
             if HEADER_MEMBER in archive.namelist():

@@ -97,7 +97,7 @@ class CountingAgent(Agent):
         return self._ask(observations, self._focus)
 
     def _set_shares(self, weights: Floats) -> None:
-        """A row for each key, then the fallback for each way, first for others and then for Ghost."""
+        """A row for each key, then a fallback for each way: first the others', then Ghost's."""
         shares = weights / weights.sum(axis=1, keepdims=True)
         self._shares = np.concatenate([shares, UNIFORM_ON_EXITS, UNIFORM_ON_EXITS])
         self._guesses = np.zeros((len(self._shares), 2))

@@ -30,11 +30,9 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class History:
-    """Each training episode, in order."""
+    """Each training episode, in order. An outcome is 1 for a win, 2 a death and 3 a cut-off."""
 
-    outcomes: Ints = field(
-        default_factory=lambda: np.empty(0, np.int64)
-    )  # 1 won, 2 lost, 3 cut off
+    outcomes: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     scores: Floats = field(default_factory=lambda: np.empty(0))
     rounds: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
@@ -153,7 +151,7 @@ class Learner(Agent):
                 self._trained_against,
                 game.rewards,
                 self.setting.round_limit,
-                shield and shield.settings(),
+                shield.settings() if shield else None,
                 self.training_seed,
                 settings,
             )
@@ -178,7 +176,7 @@ class Learner(Agent):
         return learner if env is None else learner.move_to(env)
 
     def move_to(self, env: Env | Game | Setting) -> Self:
-        """Go on training somewhere else: other ghosts, another shield or, if it fits, another maze."""
+        """Go on training with other ghosts, another shield or, if it fits, another maze."""
         setting = setting_of(env)
         self._check_fits(setting.game)
         self.setting, self._trained_against = setting, setting.game.ghosts.name

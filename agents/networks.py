@@ -76,7 +76,7 @@ class NetworkPolicy(Agent):
 
 
 class RelativeFeatures(BaseFeaturesExtractor):
-    """Relative states as a network likes them: the way one-hot, and nearness in place of distance."""
+    """Relative states as a network likes them: the way one-hot, and nearness for distance."""
 
     def __init__(self, observation_space: Any) -> None:
         super().__init__(observation_space, len(WAYS) + 2 * (RELATIVE_WIDTH - 1))

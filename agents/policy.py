@@ -64,9 +64,9 @@ class Policy(ABC):
         masks = self._masks(observations, action_masks)
         odds = self.action_probabilities(observations, masks)
         odds = checked_distributions(odds, masks.shape, f"the policy {self.name}")
-        totals = (odds if action_masks is None else self._within(odds, observations, masks)).cumsum(
-            axis=1
-        )
+        if action_masks is not None:
+            odds = self._within(odds, observations, masks)
+        totals = odds.cumsum(axis=1)
         points = self._generator.random((len(totals), 1)) * totals[:, -1:]
         actions = (points >= totals[:, :-1]).sum(axis=1)
         return (actions if np.ndim(observation) == observations.ndim else actions[0]), None
@@ -92,7 +92,7 @@ class Policy(ABC):
     def decide(
         self, game: Game, states: Rows, allowed: Bools | None = None, hunger: Ints | None = None
     ) -> Decision:
-        """The policy's distribution over each live state's exits and Stop, in the game's actions."""
+        """The distribution over each live state's exits and Stop, in the game's actions."""
         observations = self.view.observe(game, states)
         if allowed is None:
             masks = self.view.legal(observations)

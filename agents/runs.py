@@ -24,7 +24,7 @@ _DEMONSTRATION_LANES = 10  # few, so that games run on to their ends
 
 @dataclass(frozen=True)
 class Runs:
-    """For each game its outcome code, score, length and last cell, and three totals over all of them."""
+    """Each game's outcome code, score, length and last cell, and three totals over all games."""
 
     outcomes: Ints
     scores: Floats
@@ -51,11 +51,8 @@ def play_games(
     rng = generator(seed)
     batch = Batch(game, games, _LANES, round_limit, rng, start)
     # Counting has a stream to itself, so that it cannot change the games.
-    tally_stream, guesses, interventions = (
-        new_streams(rng, 1),
-        np.zeros(2, np.int64),
-        np.zeros(1, np.int64),
-    )
+    tally_stream = new_streams(rng, 1)
+    guesses, interventions = np.zeros(2, np.int64), np.zeros(1, np.int64)
     with task(f"Playing {policy.name}", games) as advance:
         while len(batch):
             hunger = batch.lanes[:, HUNGER] if policy.has_memory else None
@@ -104,7 +101,8 @@ def record_games(
 def demonstrations(policy: Policy, game: Game, count: int, seed: Seed) -> tuple[Rows, Floats]:
     """About `count` states that a policy meets in its own games, and its distribution in each."""
     batch = Batch(game, count, _DEMONSTRATION_LANES, ROUND_LIMIT, seed)
-    states, odds = [], []
+    states: list[Rows] = []
+    odds = []
     while len(states) * _DEMONSTRATION_LANES < count and len(batch):
         states.append(batch.states.copy())
         odds.append(policy.decide(game, batch.states).odds)

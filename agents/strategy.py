@@ -67,7 +67,7 @@ class Strategy:
 
     @classmethod
     def from_recordings(cls, sources: Sources, observations: int | None = None) -> Self:
-        """Build a strategy from files, folders or `Recording`s; or from their first observations."""
+        """Count the moves in files, folders or `Recording`s: all, or the first `observations`."""
         games, parts = [], []
         wanted = np.inf if observations is None else observations
         for game in read_recordings(sources):
@@ -94,7 +94,7 @@ class Strategy:
 
     def merge(self, *others: "Strategy") -> Self:
         """The sum of this strategy and others."""
-        parts = (self, *others)
+        parts: list[Strategy] = [self, *others]
         columns = zip(*((part.states, part.counts, part.fatal) for part in parts), strict=True)
         layouts = dict.fromkeys(name for part in parts for name in part.results)
         return type(self)(

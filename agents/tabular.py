@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gym_pacman_hitl.agents.batch import ROUNDS, SEAT, Batch
-from gym_pacman_hitl.agents.policy import Decision, best_of, check_same_maze, states_of
+from gym_pacman_hitl.agents.policy import Decision, best_of, check_same_maze, restricted, states_of
 from gym_pacman_hitl.agents.temporal_difference import (
     QLearner,
     QSettings,
@@ -49,7 +49,8 @@ class QLearning(QLearner):
 
     def __init__(self, env: Env | Game | Setting, **options: Any) -> None:
         relative = setting_of(env).view == RelativeView()
-        super().__init__(env, **{"states": "relative" if relative else "full"} | options)
+        options.setdefault("states", "relative" if relative else "full")
+        super().__init__(env, **options)
         self.uses_heading = self._relative = self.settings.states == "relative"
         self.view = RelativeView() if self._relative else VectorView()
         width = RELATIVE_WIDTH if self._relative else len(self.setting.game.initial_state().row)
@@ -74,11 +75,7 @@ class QLearning(QLearner):
             return super().decide(game, states, allowed)
         self._check_fits(game)
         legal = game.legal_actions(states)
-        masks = (
-            legal
-            if allowed is None
-            else np.where((allowed & legal).any(axis=1)[:, None], allowed & legal, legal)
-        )
+        masks = legal if allowed is None else restricted(legal.astype(float), allowed) > 0
         return self._best(self._keys(game, states), masks)
 
     def _best(self, keys: Rows, masks: Bools) -> Decision:

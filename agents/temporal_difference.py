@@ -68,11 +68,8 @@ class QLearner(Learner):
         return self
 
     def save(self, path: PathLike) -> None:
-        arrays = (
-            vars(self.history)
-            | self._arrays()
-            | {"header": np.frombuffer(self._header(), np.uint8)}
-        )
+        arrays = vars(self.history) | self._arrays()
+        arrays["header"] = np.frombuffer(self._header(), np.uint8)
         with replacing(path) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, **arrays)
 

@@ -100,9 +100,8 @@ def _extended(game: Game, policy: Policy, step: _Step) -> tuple[_Step, Ints]:
     entries = edges.matrix.tocoo()
     parents, actions = edges.parents[entries.row], edges.actions[entries.row]
     probabilities = step.probabilities[parents] * odds[parents, actions] * entries.data
-    return _Step(index.rows[entries.col], probabilities, parents, actions), entries.col.astype(
-        np.int64
-    )
+    targets = entries.col.astype(np.int64)
+    return _Step(index.rows[targets], probabilities, parents, actions), targets
 
 
 def _promise(game: Game, step: _Step) -> Floats:

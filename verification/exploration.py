@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -70,7 +70,9 @@ def expand(
         game.forget_headings(outcomes.states)
     targets = index.add(outcomes.states)
     counts = np.bincount(outcomes.sources, minlength=len(parents))
-    rewards = np.bincount(outcomes.sources, outcomes.probabilities * outcomes.rewards, len(parents))
+    rewards: Any = np.bincount(
+        outcomes.sources, outcomes.probabilities * outcomes.rewards, len(parents)
+    )
     return Edges(
         parents, actions, rewards, row_matrix(outcomes.probabilities, targets, counts, len(index))
     )
@@ -155,29 +157,31 @@ def _standing_still(count: int, first: int) -> Edges:
 
 def _averaged(edges: Edges, odds: Floats) -> Edges:
     """One choice for each state: the policy's mix of them."""
-    shares, lengths, count = (
-        odds[edges.parents, edges.actions],
-        np.diff(edges.matrix.indptr),
-        len(odds),
-    )
+    shares, count = odds[edges.parents, edges.actions], len(odds)
+    lengths = np.diff(edges.matrix.indptr)
     values = edges.matrix.data * np.repeat(shares, lengths)
     counts = np.bincount(edges.parents, lengths, count).astype(np.int64)
     matrix = row_matrix(values, edges.matrix.indices, counts, edges.matrix.shape[1])
-    rewards = np.bincount(edges.parents, shares * edges.rewards, count)
+    rewards: Any = np.bincount(edges.parents, shares * edges.rewards, count)
     return Edges(np.arange(count), np.full(count, STOP), rewards, matrix)
 
 
-def row_matrix(values: Floats, columns: Ints, row_lengths: Ints, width: int) -> sparse.csr_array:
+def row_matrix(values: Floats, columns: Any, row_lengths: Ints, width: int) -> sparse.csr_array:
     starts = np.concatenate([[0], row_lengths.cumsum()])
     matrix = sparse.csr_array((values, columns, starts), shape=(len(row_lengths), width))
     matrix.sum_duplicates()
     return matrix
 
 
-def _assembled(game: Game, index: RowIndex, parts: list[Edges], is_chain: bool) -> Model:
+def stacked(parts: list[Any], width: int) -> sparse.csr_array:
+    """One matrix from blocks of rows that were made while states were still being numbered."""
     for part in parts:
-        part.matrix.resize(part.matrix.shape[0], len(index))
-    matrix = sparse.vstack([part.matrix for part in parts], format="csr")
+        part.resize(part.shape[0], width)
+    return sparse.csr_array(sparse.vstack(parts, format="csr"))
+
+
+def _assembled(game: Game, index: RowIndex, parts: list[Edges], is_chain: bool) -> Model:
+    matrix = stacked([part.matrix for part in parts], len(index))
     rewards = np.concatenate([part.rewards for part in parts])
     if is_chain:
         return Model(game, index, matrix, rewards)

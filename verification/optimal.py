@@ -30,7 +30,7 @@ class Optimum(Result):
 
 
 class OptimalAgent(StateAgent):
-    """Storm's policy with the highest probability of winning and, among those, the fewest rounds."""
+    """Storm's policy with the highest probability of winning and, of those, the fewest rounds."""
 
     name = "optimal"
     selection = "argmax"

@@ -12,7 +12,7 @@ from gym_pacman_hitl.game.index import RowIndex
 from gym_pacman_hitl.game.reductions import mark_safe, reduce_states
 from gym_pacman_hitl.game.shield import OnlineShield
 from gym_pacman_hitl.game.state import LOST, OUTCOME, Floats, Rows
-from gym_pacman_hitl.verification.exploration import CHUNK, STATE_BUDGET, row_matrix
+from gym_pacman_hitl.verification.exploration import CHUNK, STATE_BUDGET, row_matrix, stacked
 from gym_pacman_hitl.verification.storm import StormModel, stormpy
 
 ENGINES = ("search", "storm")
@@ -67,9 +67,7 @@ def storm_risks(game: Game, queries: Rows, horizon: int) -> Floats:
                     ' use engine="search", or a shorter horizon'
                 )
         layer, count = following.rows, count + len(following)
-    for part in parts:
-        part.resize(part.shape[0], count)
-    matrix = sparse.vstack(parts, format="csr")
+    matrix = stacked(parts, count)
     ends = np.concatenate(options).cumsum()
     model = StormModel(matrix, {"death": np.arange(count) == _DEAD}, None, np.append(0, ends[:-1]))
     least = model.everywhere(f'Pmin=? [F<={horizon} "death"]')

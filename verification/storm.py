@@ -45,7 +45,7 @@ class StormModel:
         # Storm takes any matrix at its word, and answers wrongly for one that is not stochastic.
         if not (matrix.has_canonical_format and np.abs(matrix.sum(axis=1) - 1).max() < 1e-9):
             raise RuntimeError("the rows of a model must be distributions over distinct states")
-        groups = [] if first_choices is None else memoryview(first_choices)
+        groups = [] if first_choices is None else first_choices.data
         builder = storm.datastructures.SparseMatrixBuilder[float](
             rows=choices,
             columns=states,
@@ -54,14 +54,14 @@ class StormModel:
             row_groups=len(groups),
         )
         rows = np.repeat(np.arange(choices), np.diff(matrix.indptr))
-        builder.add_next_values(*map(memoryview, (rows, matrix.indices, matrix.data)), groups)
+        builder.add_next_values(rows.data, matrix.indices.data, matrix.data.data, groups)
 
         labelling = storm.models.StateLabeling(states)
         for name, marked in {"init": np.arange(states) == 0, **labels}.items():
             labelling.add_label(name)
             labelling.set_states(name, _bits(marked))
         reward_models = {
-            name: storm.models.SparseRewardModel[float](None, memoryview(values))
+            name: storm.models.SparseRewardModel[float](None, values.data)
             for name, values in (rewards or {}).items()
         }
         components = storm.models.SparseModelComponents[float](
@@ -136,7 +136,7 @@ def _environment(by_component: bool = False, iterations: int | None = None) -> A
 
 
 def _bits(marked: Bools) -> Any:
-    return stormpy().datastructures.BitVector(len(marked), memoryview(np.flatnonzero(marked)))
+    return stormpy().datastructures.BitVector(len(marked), np.flatnonzero(marked).data)
 
 
 def _bounds(result: Any) -> Interval:

@@ -113,13 +113,8 @@ class TreeGrower:
         budget: int,
         rng: np.random.Generator,
     ) -> None:
-        self.game, self.policy, self.shield, self.budget, self.rng = (
-            game,
-            policy,
-            shield,
-            budget,
-            rng,
-        )
+        self.game, self.policy, self.shield = game, policy, shield
+        self.budget, self.rng = budget, rng
         self.kept = max(min(budget, _MOST_THINNED) // REPLICATES, 2)
 
     def rows(self, start: State, steps: int) -> list[TreeRow]:
@@ -172,7 +167,8 @@ class TreeGrower:
         index, ends = RowIndex(layer.states.shape[1]), np.zeros((2, 3))
         weights = np.zeros((0, 3))
         for begin in range(0, len(layer.states), _CHUNK):
-            states, own, odds = (column[begin : begin + _CHUNK] for column in layer)
+            chunk = slice(begin, begin + _CHUNK)
+            states, own, odds = layer.states[chunk], layer.weights[chunk], layer.odds[chunk]
             edges = expand(self.game, states, odds, index, self.policy.uses_heading)
             if len(index) > 2 * most or index.rows.nbytes > _MOST_CHILD_BYTES:
                 raise TooLargeError("one step of the tree has too many nodes to list")

@@ -73,7 +73,7 @@ class Verification(Result):
 class Verifier:
     """Verifies what an env does, our own wrappers included. It refuses any other wrapper by name.
 
-    A policy is anything that `as_policy` accepts. One with no view of its own sees what the env shows.
+    A policy is anything that `as_policy` accepts. One with no view sees what the env shows.
 
     Args:
         env: an env, or a `Game`.
@@ -190,7 +190,8 @@ class Verifier:
     def query(self, formula: str, policy: Any = None) -> Interval | bool:
         """Your own PCTL property, on a policy's chain or, with no policy, on the MDP.
 
-        Labels: `win`, `death`, `over`, `scared`, `no_capsules`, `half_eaten`. Rewards: `score`, `rounds`.
+        Labels: `win`, `death`, `over`, `scared`, `no_capsules`, `half_eaten`.
+        Rewards: `score`, `rounds`.
         """
         return labelled_model(self.model(policy)).answer(formula)
 

@@ -116,7 +116,7 @@ def _risk_badge(risk: float, size: int) -> pygame.Surface:
     """Green for no risk at all, then amber to red."""
     colour = (60, 190, 110) if risk == 0 else (250, round(190 - 130 * risk), 60)
     badge = sprites.dot(size, 0.3, colour).copy()
-    text = "<1" if 0 < risk < 0.01 else f"{100 * risk:.0f}"
+    text = "<1" if 0 < risk < 0.01 else ">99" if 0.99 < risk < 1 else f"{100 * risk:.0f}"
     number = sprites.label(text, max(size * 4 // 9, 2), sprites.BACKGROUND)
     badge.blit(number, number.get_rect(center=badge.get_rect().center))
     return badge

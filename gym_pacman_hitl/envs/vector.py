@@ -107,7 +107,7 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
         """Env i gets `seed + i`. `options` may hold a start `state`, and a `reset_mask`."""
         start = self.game.live_row(start_state(self.game, options))
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
-        seeds = seed if isinstance(seed, list | tuple) else [None] * self.num_envs
+        seeds: list[Any] = seed if isinstance(seed, list | tuple) else [None] * self.num_envs
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seeds = [int(seed) + env for env in range(self.num_envs)]

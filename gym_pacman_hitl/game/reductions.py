@@ -21,9 +21,8 @@ from gym_pacman_hitl.game.state import (
 )
 from gym_pacman_hitl.game.tables import Packed, Rules
 
-ROUNDS_LEFT = (
-    HEADING  # risk does not depend on Pac-Man's heading, so a reduced row reuses the field
-)
+# Risk does not depend on Pac-Man's heading, so a reduced row reuses the field.
+ROUNDS_LEFT = HEADING
 
 
 @kernel

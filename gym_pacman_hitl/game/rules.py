@@ -135,7 +135,7 @@ def has_pellet(rules: Rules, state: Row, pellet: int) -> bool:
 
 
 @inlined_kernel
-def _pellet_bit(rules: Rules, pellet: int) -> tuple[Any, int]:
+def _pellet_bit(rules: Rules, pellet: int) -> tuple[Any, Any]:
     """Unsigned, which spares the hottest loops Python's care for negative numbers."""
     number, size = np.uint16(pellet), np.uint16(PELLETS_PER_WORD)
     return np.uint16(rules.first_pellet_word) + number // size, 1 << np.int64(number % size)

@@ -87,9 +87,8 @@ def search_risks(
                     spent = work.counters[_NODES]
                     last = spent + (budget - spent) // _count(legal >> action)
                     last = last if rationing else budget // 2
-                    found = _least_risk(
-                        rules, arrivals, work, rounds, 1 << action, _NO_CUTOFF, last
-                    )
+                    only = 1 << action
+                    found = _least_risk(rules, arrivals, work, rounds, only, _NO_CUTOFF, last)
                     low[action], high[action] = _tightened(low[action], high[action], *found)
         for action in range(STOP):
             if not legal >> action & 1:

@@ -50,6 +50,8 @@ class OnlineShield:
         cache_bytes: the most memory that remembered answers may take.
     """
 
+    _known_bounds: Floats
+
     def __init__(
         self,
         game: Game,
@@ -178,7 +180,7 @@ class OnlineShield:
 
     def _forget(self) -> None:
         self._known = RowIndex(self._width)
-        self._known_bounds: Floats = np.empty((0, 2, ACTIONS))
+        self._known_bounds = np.empty((0, 2, ACTIONS))
         self._workspaces: dict[int, Any] = {}
 
 

@@ -90,7 +90,7 @@ def read_vectors(game: Game, vectors: Vectors) -> Rows:
     pacman = _whole(((values[:, :DOWN] + 1) * size - 1) / 2)
     facing = _direction(seen)
     halves = 2 * pacman[:, None] + _whole(2 * size * seen[..., :DOWN])
-    halfway = (halves % 2).any(axis=-1)
+    halfway = (halves % 2).max(axis=-1)
     left = (halves - halfway[..., None] * _whole(_STEPS.T[facing])) // 2
     timers = _whole(np.abs(seen[..., SCARED]) * SCARED_ROUNDS)
     ghosts = np.stack([_cell_numbers(rules, left), facing, halfway, timers], axis=-1)
@@ -105,7 +105,7 @@ def read_vectors(game: Game, vectors: Vectors) -> Rows:
 
 
 def _whole(values: NDArray[Any]) -> Ints:
-    return np.rint(values).astype(np.int64)
+    return np.asarray(np.rint(values), np.int64)
 
 
 def _direction(values: Vectors) -> Ints:

@@ -201,9 +201,8 @@ VIEWS: dict[str, View] = {
 
 
 def unexpected(batch: Observations, wanted: str, remedy: str) -> PacmanError:
-    return PacmanError(
-        f"this policy sees {wanted}, not these {batch.dtype} values of shape {batch.shape}: {remedy}"
-    )
+    given = f"these {batch.dtype} values of shape {batch.shape}"
+    return PacmanError(f"this policy sees {wanted}, not {given}: {remedy}")
 
 
 def find_view(view: str | View) -> View:

@@ -1,4 +1,4 @@
-"""Reads the `recorded-game-*` pickles that Berkeley's `pacman.py -r` writes, running none of them."""
+"""Reads the `recorded-game-*` pickles of Berkeley's `pacman.py -r`, running none of them."""
 
 import hashlib
 import io

@@ -2,8 +2,8 @@
 
 A *game line* describes a game and holds its rounds so far. A *round line* adds one round. A game
 is written as a game line with its first round, then round lines, and then a full game line that
-supersedes them. So a crash loses at most the line being written, and damage to any one line of a finished
-game loses nothing.
+supersedes them. So a crash loses at most the line being written, and damage to any one line of a
+finished game loses nothing.
 """
 
 import functools

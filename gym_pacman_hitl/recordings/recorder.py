@@ -87,9 +87,9 @@ class RecordGames(Wrapper, RecordConstructorArgs):
         self._finish()
         observation, info = self.env.reset(seed=seed, options=options)
         game = self.base.game
-        moves = np.empty(0, np.int64), np.empty((0, game.layout.num_ghosts), np.int64)
+        none = np.empty((0, 1 + game.layout.num_ghosts), np.int64)
         details = game.ghosts.name, game.rewards, self.player, self.simulated
-        self._header = game_line(Recording(self.base.state, *moves, *details))
+        self._header = game_line(Recording(self.base.state, none[:, 0], none[:, 1:], *details))
         self._rounds, self._played, self._on_file = [], False, False
         return observation, info
 
