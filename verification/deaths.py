@@ -18,9 +18,9 @@ from gym_pacman_hitl.game.views import RelativeView
 from gym_pacman_hitl.recordings.recording import Recording
 from gym_pacman_hitl.results import Interval, Result, share_interval
 from gym_pacman_hitl.verification.exploration import Model, expand
+from gym_pacman_hitl.verification.solving import NEGLIGIBLE, flow
 
 BEAM = 5_000
-_NEGLIGIBLE = 1e-12
 _FAR, _COST_PER_CELL = 40, 1.0  # a guess at the log-probability of closing a gap
 
 
@@ -138,15 +138,9 @@ def _ghost_moves(game: Game, before: Rows, action: int, after: State) -> tuple[i
 
 
 def exact_death_cells(chain: Model, horizon: int) -> list[DeathCell]:
-    outcomes, backward = chain.states[:, OUTCOME], chain.matrix.T.tocsr()
-    live, lost = (outcomes == PLAYING).astype(np.float64), outcomes == LOST
-    mass, unsettled = np.zeros(len(outcomes)), 0.0
-    mass[0] = 1
-    for _ in range(horizon):
-        mass = backward @ mass
-        if mass @ live < _NEGLIGIBLE:
-            unsettled = float(mass @ live)
-            break
+    mass, unsettled = flow(chain, horizon)
+    unsettled = unsettled if unsettled < NEGLIGIBLE else 0.0  # more is left only at the horizon
+    lost = chain.states[:, OUTCOME] == LOST
     shares = np.bincount(chain.states[lost, PACMAN], mass[lost]).tolist()
     return _listed(chain.game, [(share, Interval(share, share + unsettled)) for share in shares])
 

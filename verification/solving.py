@@ -1,10 +1,12 @@
 """The questions that Storm answers about an explored model."""
 
+import contextlib
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gym_pacman_hitl.errors import TooLargeError
 from gym_pacman_hitl.game.actions import ACTION_NAMES
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import (
@@ -24,7 +26,11 @@ from gym_pacman_hitl.results import Interval, clipped
 from gym_pacman_hitl.verification.exploration import Model
 from gym_pacman_hitl.verification.storm import StormModel
 
+NEGLIGIBLE = 1e-12
 _SCORE_ROUNDING = 1e-10
+_TIGHT = 1e-9
+_LONG = 200  # rounds
+_COST = 'R=? [F "over"]'
 
 
 class Figures(NamedTuple):
@@ -34,27 +40,84 @@ class Figures(NamedTuple):
 
 
 def solve_chain(chain: Model, horizon: int | None) -> Figures:
-    labels = outcome_labels(chain.states)
-    if horizon is not None:
-        model = StormModel(chain.matrix, labels, {"score": chain.rewards})
-        low, high = model.at_start(f"R=? [C<={horizon}]")
-        return Figures(
-            probability(model, "P", "win", horizon),
-            probability(model, "P", "death", horizon),
-            Interval(low - _SCORE_ROUNDING, high + _SCORE_ROUNDING),
-        )
-    # Sound methods need rewards of one sign. So count what each round costs of the most that is
-    # still to be had; the score is that most, less the expected cost.
+    if horizon is None:
+        return _unbounded(chain, _cost_model(chain))
+    if horizon > _LONG and (figures := _all_but_unbounded(chain, horizon)):
+        return figures
+    model = StormModel(chain.matrix, outcome_labels(chain.states), {"score": chain.rewards})
+    return Figures(
+        probability(model, "P", "win", horizon),
+        probability(model, "P", "death", horizon),
+        _widened(model.at_start(f"R=? [C<={horizon}]"), _SCORE_ROUNDING),
+    )
+
+
+def flow(chain: Model, horizon: int) -> tuple[Floats, float]:
+    """The probability of each state after `horizon` rounds, and that of a game still going on.
+
+    It stops early once that is negligible.
+    """
+    live, backward = np.flatnonzero(chain.states[:, OUTCOME] == PLAYING), chain.matrix.T.tocsr()
+    mass = np.zeros(len(chain.states))
+    mass[0] = 1
+    for rounds in range(1, horizon + 1):
+        mass = backward @ mass
+        if rounds % 16 == 0 and mass[live].sum() < NEGLIGIBLE:
+            break
+    return mass, float(mass[live].sum())
+
+
+def best_probability(mdp: StormModel, operator: str, label: str, horizon: int | None) -> Interval:
+    """A long horizon's value lies between a short one's and the unbounded one, which often meet."""
+    if horizon is not None and horizon > _LONG:
+        with contextlib.suppress(TooLargeError):
+            high = probability(mdp, operator, label).high
+            low = probability(mdp, operator, label, _LONG).low if high else 0.0
+            if high - low < _TIGHT:
+                return Interval(low, high)
+    return probability(mdp, operator, label, horizon)
+
+
+def _cost_model(chain: Model) -> StormModel:
+    """Sound methods need rewards of one sign. So count what each round costs of the most that is
+    still to be had; the score is that most, less the expected cost."""
     most = _most_to_gain(chain.game, chain.states)
     costs = np.maximum(most - chain.matrix @ most - chain.rewards, 0)
-    model = StormModel(chain.matrix, labels, {"cost": costs})
-    win, cost = probability(model, "P", "win"), model.at_start('R=? [F "over"]')
+    return StormModel(chain.matrix, outcome_labels(chain.states), {"cost": costs})
+
+
+def _unbounded(chain: Model, model: StormModel) -> Figures:
+    win, cost = probability(model, "P", "win"), model.at_start(_COST)
     if math.isinf(cost.high):  # some games never end
         return Figures(win, probability(model, "P", "death"), None)
-    score = Interval(float(most[0] - cost.high), float(most[0] - cost.low))
+    most = float(_most_to_gain(chain.game, chain.states[:1])[0])
+    score = Interval(most - cost.high, most - cost.low)
     if win.low > 0.99:  # a small probability deserves digits of its own
         return Figures(win, probability(model, "P", "death"), score)
     return Figures(win, Interval(1 - win.high, 1 - win.low), score)
+
+
+def _all_but_unbounded(chain: Model, horizon: int) -> Figures | None:
+    """Storm takes every step of a horizon. Where next to no game lasts that long, it is much
+    quicker to solve without one, and to widen the bounds by what those games could change."""
+    _, unsettled = flow(chain, horizon)
+    if not 0 < unsettled < NEGLIGIBLE:
+        return None
+    model = _cost_model(chain)
+    with contextlib.suppress(TooLargeError):
+        win, death, score = _unbounded(chain, model)
+        if score is not None and win.high - win.low < _TIGHT:
+            stake = _most_to_gain(chain.game, chain.states).max() + model.everywhere(_COST).max()
+            return Figures(
+                clipped(Interval(win.low - unsettled, win.high)),
+                clipped(Interval(death.low - unsettled, death.high)),
+                _widened(score, unsettled * float(stake)),
+            )
+    return None
+
+
+def _widened(interval: Interval, margin: float) -> Interval:
+    return Interval(interval.low - margin, interval.high + margin)
 
 
 def probability(

@@ -29,9 +29,9 @@ from gym_pacman_hitl.verification.optimal import Optimum
 from gym_pacman_hitl.verification.sampling import estimate, sample
 from gym_pacman_hitl.verification.shield import Shield
 from gym_pacman_hitl.verification.solving import (
+    best_probability,
     labelled_model,
     outcome_labels,
-    probability,
     solve_chain,
 )
 from gym_pacman_hitl.verification.storm import StormModel, stormpy
@@ -42,7 +42,7 @@ Answer = TypeVar("Answer")
 METHODS = ("auto", "exact", "statistical")
 MAX_HORIZON = 100_000
 MAX_STEPS = 1_000
-_STORM_SHIELD_STATES = 1_000_000  # placements of the actors up to which Storm gives a tree's risks
+_FEW_PLACEMENTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Verifier:
             whole_number("steps", steps, 1, MAX_STEPS),
             whole_number("budget", budget, 1),
         )
-        shield = shield or Shield(self.game, engine=default_engine(self.game))
+        shield = shield or Shield(self.game, engine="storm" if is_small(self.game) else "search")
         if shield.game.layout != self.game.layout:
             raise PacmanError("that shield belongs to another layout")
         rows = TreeGrower(self.game, played, shield, budget, generator(seed)).rows(
@@ -151,8 +151,8 @@ class Verifier:
         mdp = self.model(None, horizon)
         with task("Solving with Storm"):
             model = StormModel(mdp.matrix, outcome_labels(mdp.states), None, mdp.first_choices)
-            win = probability(model, "Pmax", "win", horizon)
-            death = probability(model, "Pmin", "death", horizon)
+            win = best_probability(model, "Pmax", "win", horizon)
+            death = best_probability(model, "Pmin", "death", horizon)
         shield = self.setting.shield and self.setting.shield.settings()
         return Optimum(
             self.game.describe() | {"shield": shield}, horizon, win, death, len(mdp.states)
@@ -234,11 +234,11 @@ class Verifier:
         return self.game.describe() | describe_policy(played)
 
 
-def default_engine(game: Game) -> str:
+def is_small(game: Game) -> bool:
+    """Whether the actors have few enough placements for Storm to be worth asking."""
     layout = game.layout
     ghost_states = 2 * len(layout.cells) * (SCARED_ROUNDS // 4 if layout.capsules else 1)
-    placements = len(layout.cells) * ghost_states**layout.num_ghosts
-    return "storm" if placements <= _STORM_SHIELD_STATES else "search"
+    return bool(len(layout.cells) * ghost_states**layout.num_ghosts <= _FEW_PLACEMENTS)
 
 
 def _without_memory(played: Policy) -> Policy:

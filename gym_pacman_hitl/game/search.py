@@ -71,7 +71,7 @@ def search_risks(
     rules = packed[0]
     work = Workspace(*scratch)
     for index in range(len(states)):
-        rounds = np.int64(states[index, ROUNDS_LEFT])
+        rounds: Any = np.int64(states[index, ROUNDS_LEFT])
         copy_row(states[index], work.states[rounds])
         legal = rules.exits[states[index, PACMAN]] | 1 << STOP
         low, high = bounds[index, LOW], bounds[index, HIGH]
