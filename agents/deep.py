@@ -4,7 +4,8 @@ import io
 import math
 import zipfile
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -36,7 +37,7 @@ import torch
 from stable_baselines3.common.utils import ConstantSchedule
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
-HEADER_MEMBER, _HISTORY_MEMBER = "pacman-hitl.json", "history.npz"
+_HEADER_MEMBER, _HISTORY_MEMBER = "pacman-hitl.json", "history.npz"
 _CLONED_STATES, _CLONING_EPOCHS, _CLONING_BATCH = 20_000, 10, 256
 _EXPLORING_EPISODES = 5_000
 
@@ -104,7 +105,7 @@ class NetworkLearner(Learner):
 
     def sampled(self) -> Policy:
         """The policy that draws from the network's distribution, as it did in training."""
-        return NetworkPolicy(self.model, self.view, sample=True)
+        return self._policy.sampled()
 
     def learn(self, episodes: int | None = None, *, steps: int | None = None) -> Self:
         """Train for so many more episodes or steps, whichever comes first."""
@@ -140,25 +141,33 @@ class NetworkLearner(Learner):
             with scratch.open("wb") as file:
                 self.model.save(file)
             with zipfile.ZipFile(scratch, "a") as archive:
-                archive.writestr(HEADER_MEMBER, self._header())
+                archive.writestr(_HEADER_MEMBER, self._header())
                 archive.writestr(_HISTORY_MEMBER, history.getvalue())
 
     @classmethod
     def load(cls, path: PathLike, env: Env | Game | Setting | None = None, **options: Any) -> Self:
         """Reads the header and the tensors, and none of the zip's pickles."""
-        try:
+        with _reading(path, cls.kind):
             with zipfile.ZipFile(path) as archive:
-                text, history = archive.read(HEADER_MEMBER).decode(), archive.read(_HISTORY_MEMBER)
+                text, history = archive.read(_HEADER_MEMBER).decode(), archive.read(_HISTORY_MEMBER)
             header = decode_json(path, text, Header, FORMAT, VERSION)
             learner = cls._from_header(path, header, None, options)
             with Path(path).open("rb") as file:
                 learner.model.set_parameters(file, device="cpu")
             learner.history = History(**np.load(io.BytesIO(history), allow_pickle=False))
-        except (PacmanError, OSError):
-            raise
-        except Exception as error:  # zipfile, numpy and torch each have errors of their own
-            raise PacmanError(f"{path} is not a readable {cls.kind} model") from error
         return learner if env is None else learner.move_to(env)
+
+    @classmethod
+    def read(cls, path: PathLike, **options: Any) -> Policy:
+        """One of our models, or a plain Stable-Baselines3 zip, whose loading runs its pickles."""
+        with _reading(path, cls.kind):
+            with zipfile.ZipFile(path) as archive:
+                if _HEADER_MEMBER in archive.namelist():
+                    return cls.load(path, **options)
+                masked = b"maskable" in archive.read("data")
+            ppo = sb3_contrib.MaskablePPO if masked else stable_baselines3.PPO
+            algorithm = ppo if cls.kind == "ppo" else stable_baselines3.DQN
+            return NetworkPolicy(algorithm.load(Path(path), device="cpu"))
 
     def _check_fits(self, game: Game) -> None:
         if self.view.space(game) != self.model.observation_space:
@@ -285,18 +294,11 @@ def _ending(info: dict[str, Any]) -> tuple[int, float, int]:
     return outcome, info["episode"]["r"], info["episode"]["l"]
 
 
-def load_network(path: PathLike, learner: type[NetworkLearner]) -> Policy:
-    """One of our models, or a plain Stable-Baselines3 zip, whose loading runs its pickles."""
+@contextmanager
+def _reading(path: PathLike, kind: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            if HEADER_MEMBER in archive.namelist():
-                return learner.load(path)
-            masked = b"maskable" in archive.read("data")
-        ppo = sb3_contrib.MaskablePPO if masked else stable_baselines3.PPO
-        return NetworkPolicy(
-            (ppo if learner.kind == "ppo" else stable_baselines3.DQN).load(Path(path), device="cpu")
-        )
+        yield
     except (PacmanError, OSError):
         raise
-    except Exception as error:
-        raise PacmanError(f"{path} is not a readable {learner.kind} model") from error
+    except Exception as error:  # zipfile, numpy and torch each have errors of their own
+        raise PacmanError(f"{path} is not a readable {kind} model") from error

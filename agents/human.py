@@ -1,13 +1,13 @@
 """The agents of Bergau 2019, chapter 4. They differ in which relative states they treat as one."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from gym_pacman_hitl.agents.policy import RANDOM_CHOICE, RANDOM_GHOST_CHOICE, Agent, Decision
 from gym_pacman_hitl.agents.strategy import Strategy
-from gym_pacman_hitl.errors import PacmanError, fraction
+from gym_pacman_hitl.errors import PacmanError, fraction, non_negative
 from gym_pacman_hitl.game.actions import ACTIONS, DIRECTIONS
 from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
 from gym_pacman_hitl.game.index import MISSING, RowIndex
@@ -72,12 +72,11 @@ class CountingAgent(Agent):
     ) -> None:
         if not isinstance(strategy, Strategy):
             raise PacmanError(f"expected a Strategy, not {strategy!r}: use Strategy.load(path)")
-        if not 0 <= smoothing < np.inf:
-            raise PacmanError(f"smoothing must be 0 or more, not {smoothing!r}")
+        smoothing = non_negative("smoothing", smoothing)
         self.strategy = strategy
-        self._labels = label_table(tuple(edges))
+        self._labels = label_table(tuple(np.atleast_1d(edges).tolist()))
         self._keys = RowIndex(_KEY_WIDTH)
-        counts = strategy.counts + fatal_moves * strategy.fatal
+        counts = strategy.counts + strategy.fatal if fatal_moves else strategy.counts
         seen = counts.any(axis=1)
         tables = (GHOSTS_ONLY, FOOD_ONLY) if self._focus == SAFE else (self._focus,)
         numbers = [self._keys.add(self._keys_of(strategy.states[seen], focus)) for focus in tables]
@@ -145,8 +144,16 @@ class MixedAgent(CountingAgent):
 
     kind, _focus = "mixed", SAFE  # it needs the same two tables
 
-    def __init__(self, strategy: Strategy, food_weight: float = 0.2, **options: Any) -> None:
-        super().__init__(strategy, **options)
+    def __init__(
+        self,
+        strategy: Strategy,
+        food_weight: float = 0.2,
+        *,
+        edges: Sequence[int] = LABEL_EDGES,
+        fatal_moves: bool = False,
+        smoothing: float = 0.0,
+    ) -> None:
+        super().__init__(strategy, edges=edges, fatal_moves=fatal_moves, smoothing=smoothing)
         self.food_weight = fraction("food_weight", food_weight)
 
     def choose(self, observations: Observations, masks: Bools) -> Decision:

@@ -112,6 +112,11 @@ class Learner(Agent):
     def load(cls, path: PathLike, env: Env | Game | Setting | None = None, **options: Any) -> Self:
         """Read a model. It goes on training where it was trained, or in `env`."""
 
+    @classmethod
+    def read(cls, path: PathLike, **options: Any) -> Policy:
+        """A model to play with, which need not be able to train on."""
+        return cls.load(path, **options)
+
     def wrap(self, env: Env) -> Env:
         """The env as it was in training: this learner's view, and its shield if it had one."""
         shield = self.setting.shield
@@ -125,13 +130,16 @@ class Learner(Agent):
             return self
         return ShieldedPolicy(self, OnlineShield(game, **shield.settings()), not self.uses_masks)
 
-    def _next_generator(self) -> np.random.Generator:
-        """Fresh games for each call of `learn`, apart from those of any test run's seed."""
+    def check_ghosts(self) -> None:
         if self.setting.game.ghosts.name != self._trained_against:
             raise PacmanError(
                 f"this model was trained against the ghosts {self._trained_against}, which its file"
-                " does not hold: pass load() an env that has them"
+                " does not hold: name them again to go on"
             )
+
+    def _next_generator(self) -> np.random.Generator:
+        """Fresh games for each call of `learn`, apart from those of any test run's seed."""
+        self.check_ghosts()
         return np.random.default_rng(
             np.random.SeedSequence(self.training_seed, spawn_key=(1, len(self.history)))
         )

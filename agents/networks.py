@@ -51,6 +51,9 @@ class NetworkPolicy(Agent):
     def name(self) -> str:
         return type(self.model).__name__
 
+    def sampled(self) -> "NetworkPolicy":
+        return NetworkPolicy(self.model, self.view, sample=True)
+
     def choose(self, observations: Observations, masks: Bools) -> Decision:
         shape = self.model.observation_space.shape
         if observations.shape[1:] != shape:

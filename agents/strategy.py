@@ -22,8 +22,8 @@ from gym_pacman_hitl.game.relative import (
     describe_relative,
     exit_distances,
 )
-from gym_pacman_hitl.game.state import LOST, OUTCOME, PACMAN, Bools, Ints, Rows
-from gym_pacman_hitl.game.views import RelativeView
+from gym_pacman_hitl.game.state import Ints, Rows
+from gym_pacman_hitl.recordings.coverage import Coverage, coverage
 from gym_pacman_hitl.recordings.reading import Sources, read_recordings
 from gym_pacman_hitl.recordings.recording import Recording
 
@@ -73,7 +73,7 @@ class Strategy:
         for game in read_recordings(sources):
             if wanted <= 0:
                 break
-            states, actions, fatal = recorded_moves(game)
+            states, actions, fatal = game.relative_moves()
             kept = np.cumsum(~fatal) <= wanted
             wanted -= (~fatal).sum()
             games.append(game)
@@ -125,10 +125,9 @@ class Strategy:
         marked = not self.simulated or all("simulated" in name for name in self.players)
         return names if marked else f"{names} (simulated)"
 
-    def coverage(self) -> dict[str, int]:
-        """Observations on each field piece."""
-        totals = np.bincount(self.states[:, WAY], self.counts.sum(axis=1), len(WAYS))
-        return dict(zip(WAYS, map(int, totals), strict=True))
+    def coverage(self) -> dict[str, Coverage]:
+        """By field piece."""
+        return coverage(self.states, self.counts.sum(axis=1))
 
     def lines(self, most: int | None = None) -> list[str]:
         """The most observed relative states with their counts, as the thesis prints them."""
@@ -181,15 +180,6 @@ class Strategy:
 
     def __str__(self) -> str:
         return "\n".join([repr(self), *self.lines(10), *["..."] * (len(self.states) > 10)])
-
-
-def recorded_moves(recording: Recording) -> tuple[Rows, Ints, Bools]:
-    """For each real move of a game: the relative state, the relative action, and if he died."""
-    game, view, rows = recording.game, RelativeView(), recording.rows
-    moved = rows[:-1, PACMAN] != rows[1:, PACMAN]
-    before = rows[:-1][moved]
-    actions = view.own_actions(game, before, recording.actions[moved])
-    return view.observe(game, before), actions, rows[1:, OUTCOME][moved] == LOST
 
 
 def _tally(game: Recording) -> Tally:

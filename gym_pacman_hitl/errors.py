@@ -1,6 +1,7 @@
 """The errors that users are meant to read, and the checks that raise most of them."""
 
 import importlib
+import math
 import numbers
 from collections.abc import Collection
 from types import ModuleType
@@ -39,6 +40,12 @@ def fraction(name: str, value: object) -> float:
     if isinstance(value, numbers.Real) and 0 <= float(value) <= 1:
         return float(value)
     raise PacmanError(f"{name} must be a number from 0 to 1, not {value!r}")
+
+
+def non_negative(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real) and 0 <= float(value) < math.inf:
+        return float(value)
+    raise PacmanError(f"{name} must be a number of at least 0, not {value!r}")
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:

@@ -1,6 +1,7 @@
 """Reading and writing users' files."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now, and not after the long work whose result is to go there."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=Path(path).parent).close()
 
 
 def write_text(path: PathLike, text: str) -> None:

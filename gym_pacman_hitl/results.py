@@ -34,15 +34,15 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
-        values: dict[str, Any] = plain(self)
-        return dict(values.pop("context") | values)
+        return dict(plain(self))
 
 
 def plain(value: Any) -> Any:
     """A value as JSON can hold it. What is infinite or undefined becomes None."""
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value) if field.repr]
-        return {name: plain(getattr(value, name)) for name in names}
+        values = {name: plain(getattr(value, name)) for name in names}
+        return values.pop("context") | values if isinstance(value, Result) else values
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, dict):

@@ -10,7 +10,7 @@ from gym_pacman_hitl.game.actions import ACTIONS
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.index import MISSING
 from gym_pacman_hitl.game.state import Bools, Floats, Ints, Rows
-from gym_pacman_hitl.results import Interval, Result
+from gym_pacman_hitl.results import Interval, Result, clipped
 from gym_pacman_hitl.verification.exploration import STATE_BUDGET, Model, explore_mdp
 from gym_pacman_hitl.verification.solving import outcome_labels
 from gym_pacman_hitl.verification.storm import PRECISION, StormModel, stormpy
@@ -24,6 +24,10 @@ class Optimum(Result):
     win: Interval  # the highest probability of winning
     death: Interval  # the least probability of dying
     states: int
+
+    def gap(self, win: Interval) -> Interval:
+        """How far a win probability, at the same horizon, falls short of the best."""
+        return clipped(Interval(self.win.low - win.high, self.win.high - win.low))
 
     def __str__(self) -> str:
         return f"best win probability {self.win}, least death probability {self.death}"

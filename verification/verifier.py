@@ -138,7 +138,7 @@ class Verifier:
             whole_number("steps", steps, 1, MAX_STEPS),
             whole_number("budget", budget, 1),
         )
-        shield = shield or Shield(self.game, engine="storm" if is_small(self.game) else "search")
+        shield = shield or risk_shield(self.game)
         if shield.game.layout != self.game.layout:
             raise PacmanError("that shield belongs to another layout")
         rows = TreeGrower(self.game, played, shield, budget, generator(seed)).rows(
@@ -232,6 +232,10 @@ class Verifier:
 
     def _context(self, played: Policy) -> dict[str, Any]:
         return self.game.describe() | describe_policy(played)
+
+
+def risk_shield(game: Game, horizon: int = 10, engine: str | None = None) -> Shield:
+    return Shield(game, horizon, engine or ("storm" if is_small(game) else "search"))
 
 
 def is_small(game: Game) -> bool:

@@ -1,7 +1,7 @@
 """Draws a state. The window, `rgb_array`, GIFs and reports all use this."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,7 @@ class Scene:
     caption: str = ""  # beside the score
     banner: str = ""  # across the maze
     hint: str = ""  # under the banner
+    bars: Mapping[str, tuple[float, str]] | None = None  # by name: a share, and words beside it
     risks: Sequence[float] | None = None  # one for each action, shown on the cells they lead to
 
 
@@ -129,7 +130,9 @@ def _write(frame: pygame.Surface, scene: Scene, maze: pygame.Rect) -> None:
     frame.blit(score, score.get_rect(midleft=(margin, middle)))
     caption = _fitted(scene.caption, bar * 2 // 3, maze.width - score.get_width() - 4 * margin)
     frame.blit(caption, caption.get_rect(midright=(maze.right - margin, middle)))
-    if scene.banner:
+    if scene.bars:
+        _chart(frame, scene, scene.bars)
+    elif scene.banner:
         band = pygame.Surface((maze.width, 3 * bar), pygame.SRCALPHA)
         band.fill((*sprites.BACKGROUND, 215))
         banner = _fitted(scene.banner, 2 * bar, maze.width, sprites.YELLOW)
@@ -141,6 +144,27 @@ def _write(frame: pygame.Surface, scene: Scene, maze: pygame.Rect) -> None:
         # Keep clear of Pac-Man, whom the player is looking for.
         low = scene.state.pacman[0] < scene.state.layout.shape[0] / 2
         frame.blit(band, (0, maze.bottom - band.get_height() if low else 0))
+
+
+def _chart(frame: pygame.Surface, scene: Scene, bars: Mapping[str, tuple[float, str]]) -> None:
+    """The banner, the bars and the hint, over the whole frame."""
+    frame.fill((40, 40, 40), special_flags=pygame.BLEND_RGB_MULT)
+    width, height = frame.get_size()
+    line = min(height // (len(bars) + 4), width // 18)
+    top = (height - line * (len(bars) + 2)) // 2
+    for text, row, scale, colour in (
+        (scene.banner, 0, 1.1, sprites.YELLOW),
+        (scene.hint, len(bars) + 2, 0.65, sprites.TEXT),
+    ):
+        words = _fitted(text, round(line * scale), width, colour)
+        frame.blit(words, words.get_rect(center=(width // 2, top + row * line)))
+    for row, (name, (share, note)) in enumerate(bars.items()):
+        track = pygame.Rect(0.42 * width, top + (row + 1.25) * line, 0.26 * width, line // 2)
+        frame.fill(sprites.WALL_FILL, track)
+        frame.fill(sprites.YELLOW, (*track.topleft, share * track.width, track.height))
+        left, right = (sprites.label(text, line * 3 // 5) for text in (name, note))
+        frame.blit(left, left.get_rect(midright=(track.left - line // 2, track.centery)))
+        frame.blit(right, right.get_rect(midleft=(track.right + line // 2, track.centery)))
 
 
 def _fitted(

@@ -17,7 +17,7 @@ GHOST_COLOURS = ((244, 91, 105), (64, 212, 196), (255, 150, 70), (196, 134, 252)
 SCARED_BLUE = (66, 104, 255)
 SCARED_WHITE = (222, 228, 255)
 _WALL_EDGE = (78, 122, 232)
-_WALL_FILL = (24, 34, 78)
+WALL_FILL = (24, 34, 78)
 _CANVAS = 128  # pixels on a side before scaling
 
 
@@ -74,7 +74,7 @@ def walls(layout: Layout, size: int) -> pygame.Surface:
     canvas = pygame.Surface((width * fine, height * fine))
     canvas.fill(BACKGROUND)
     solid = {(row, column) for row in range(height) for column in range(width)} - set(layout.cells)
-    for colour, inset in ((_WALL_EDGE, round(0.16 * fine)), (_WALL_FILL, round(0.24 * fine))):
+    for colour, inset in ((_WALL_EDGE, round(0.16 * fine)), (WALL_FILL, round(0.24 * fine))):
         for row, column in solid:
             for down, across in ((0, 0), (0, 1), (1, 0), (1, 1)):
                 corners = {

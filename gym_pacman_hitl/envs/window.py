@@ -55,13 +55,24 @@ class Window:
         for progress in timed(seconds):
             if not pygame.display.get_init():
                 return None
-            if any(event.type == pygame.QUIT for event in pygame.event.get()):
+            if any(map(is_quit, pygame.event.get())):
                 return self.close()
             self.show(Scene(state, score, previous, progress))
         return None
 
     def close(self) -> None:
         pygame.display.quit()
+
+
+def is_quit(event: pygame.Event) -> bool:
+    escape = event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
+    return escape or event.type == pygame.QUIT
+
+
+def checked_speed(speed: float) -> float:
+    if not 0.1 <= speed <= 1000:
+        raise PacmanError(f"speed is from 0.1 to 1,000 rounds a second, not {speed!r}")
+    return speed
 
 
 def timed(seconds: float) -> Iterator[float]:

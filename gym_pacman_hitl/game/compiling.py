@@ -2,16 +2,20 @@
 
 import functools
 import hashlib
+import logging
 import re
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PATIENCE = 0.5  # seconds
 _OWN_IMPORT = re.compile(rb"^from (gym_pacman_hitl\.[\w.]+) import", re.MULTILINE)
 
 
@@ -28,6 +32,28 @@ def inlined_kernel(function: Function) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """Compile a function that creates arrays."""
     return _compile(function, _nrt=True, forceinline=False)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once why the wait is long. Loading from the cache raises no event."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+        self._said = False
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("gym_pacman_hitl."):
+            self._since = self._since or time.monotonic()
+            if not self._said and time.monotonic() - self._since > _PATIENCE:
+                self._said = True
+                message = "Compiling Pac-Man for this machine. Later runs reuse the result."
+                logging.getLogger("gym_pacman_hitl").warning(message)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _compile(function: Function, **options: bool) -> Function:

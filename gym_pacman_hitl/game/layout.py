@@ -36,9 +36,11 @@ class Layout:
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
-        """Read a bundled layout by name, or a file."""
+        """Read a bundled layout by name, a file, or a maze's own text if it has line ends."""
         if not isinstance(source, str | os.PathLike):
             raise PacmanError(f"a layout is a bundled name, a path or a Layout, not {source!r}")
+        if isinstance(source, str) and "\n" in source:
+            return cls.parse(source)
         path = BUNDLED.get(source, Path(source)) if isinstance(source, str) else Path(source)
         if not path.is_file():
             raise PacmanError(

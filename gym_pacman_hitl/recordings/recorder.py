@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -42,7 +43,7 @@ def file_stem(player: str) -> str:
 def checked_player(player: object) -> str:
     if not (isinstance(player, str) and player.strip() and player.isprintable()):
         raise PacmanError(f"a player's name must be printable text, not {player!r}")
-    return player
+    return unicodedata.normalize("NFC", player.strip())  # one name, however it was typed
 
 
 class RecordGames(Wrapper, RecordConstructorArgs):
@@ -67,10 +68,11 @@ class RecordGames(Wrapper, RecordConstructorArgs):
         self.path = Path(path).absolute()
         if self.path.suffix.lower() != SUFFIX or self.path.is_dir():
             moment = time.strftime("%Y%m%d-%H%M%S")
-            self.path /= f"{file_stem(player)}-{moment}-{new_id()[:8]}{SUFFIX}"
+            self.path /= f"{file_stem(self.player)}-{moment}-{new_id()[:8]}{SUFFIX}"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file: BinaryIO | None = None
         self._header: GameLine | None = None
+        self._last: Recording | None = None
         self._rounds: list[str] = []
         self._played = False  # whether this very wrapper has seen a move of this game
         self._on_file = False  # whether this game's lines so far have all been written
@@ -82,6 +84,11 @@ class RecordGames(Wrapper, RecordConstructorArgs):
         vars(self).update(state)
         if self._header is not None:  # a copy plays on as a game of its own
             self._header = msgspec.structs.replace(self._header, game=new_id())
+
+    @property
+    def recording(self) -> Recording | None:
+        """The game in progress, or the last one."""
+        return self._last if self._header is None else recording_of(self._header, self._rounds)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         self._finish()
@@ -103,7 +110,7 @@ class RecordGames(Wrapper, RecordConstructorArgs):
         if self._on_file:
             self._append(RoundLine(self._header.game, len(self._rounds), moves))
         else:
-            self._append(self._so_far(self._header))
+            self._append(game_line(recording_of(self._header, self._rounds)))
         if result[2]:
             self._finish()
         return result
@@ -117,13 +124,11 @@ class RecordGames(Wrapper, RecordConstructorArgs):
             self._close_file()
             super().close()
 
-    def _so_far(self, header: GameLine) -> GameLine:
-        return game_line(recording_of(header, self._rounds))
-
     def _finish(self) -> None:
-        header, self._header = self._header, None
-        if header is not None and self._played:
-            self._append(self._so_far(header))
+        unwritten = self._header is not None and self._played
+        self._last, self._header = self.recording, None
+        if self._last is not None and unwritten:
+            self._append(game_line(self._last))
 
     def _append(self, line: GameLine | RoundLine) -> None:
         """One unbuffered write, so that lines from several processes never mix."""

@@ -3,10 +3,32 @@
 import functools
 import uuid
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.layout import Layout
-from gym_pacman_hitl.game.state import OUTCOME, OUTCOMES, Floats, Ints, Outcome, Rows, State
+from gym_pacman_hitl.game.state import (
+    LOST,
+    OUTCOME,
+    OUTCOMES,
+    PACMAN,
+    PLAYING,
+    Bools,
+    Floats,
+    Ints,
+    Outcome,
+    Rows,
+    State,
+)
+from gym_pacman_hitl.game.views import RelativeView
+
+
+class RelativeMoves(NamedTuple):
+    states: Rows
+    actions: Ints
+    fatal: Bools  # whether the round ended in death
 
 
 def new_id() -> str:
@@ -43,6 +65,12 @@ class Recording:
         return replay_game(self.layout, self.layout.name, self.rewards)
 
     @property
+    def player_label(self) -> str:
+        """The player's name, marked if that was a script."""
+        marked = "simulated" in self.player or not self.simulated
+        return self.player if marked else f"{self.player} (simulated)"
+
+    @property
     def states(self) -> list[State]:
         return [State(self.layout, row.tobytes()) for row in self.rows]
 
@@ -63,6 +91,20 @@ class Recording:
     def from_the_start(self) -> bool:
         """False for a drill, or any other game that was resumed from a state."""
         return self.start == self.game.initial_state()
+
+    def relative_moves(self) -> RelativeMoves:
+        """Each real move, Stops left out, as the thesis sees it."""
+        game, view, rows = self.game, RelativeView(), self.rows
+        moved = rows[:-1, PACMAN] != rows[1:, PACMAN]
+        before, fatal = rows[:-1][moved], rows[1:, OUTCOME][moved] == LOST
+        actions = view.own_actions(game, before, self.actions[moved])
+        return RelativeMoves(view.observe(game, before), actions, fatal)
+
+    def ghost_turns(self) -> tuple[Rows, Ints]:
+        """The states in which the ghosts were to move, and their moves."""
+        states, _ = self.game.after_pacman(self.rows[:-1], np.ascontiguousarray(self.actions, int))
+        live = states[:, OUTCOME] == PLAYING
+        return states[live], self.ghost_actions[live]
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,5 @@
+import sys
+
+from gym_pacman_hitl.cli import main
+
+sys.exit(main())

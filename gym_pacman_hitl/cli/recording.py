@@ -1,0 +1,164 @@
+"""The commands about recorded games: `play`, `replay`, `strategy` and `minari`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gym_pacman_hitl.cli.command import Output
+from gym_pacman_hitl.cli.options import (
+    Folder,
+    Layout,
+    Layouts,
+    Rules,
+    Seed,
+    Shielding,
+    Speed,
+    TurnBased,
+    contestant,
+)
+from gym_pacman_hitl.errors import PacmanError
+from gym_pacman_hitl.layouts import TRAINING
+
+if TYPE_CHECKING:
+    from gym_pacman_hitl.recordings.recording import Recording
+
+Recordings = Annotated[list[Path], Argument(metavar="RECORDING...", help="Files or folders.")]
+
+
+def play(
+    rules: Rules,
+    shielding: Shielding,
+    player: Annotated[str, Option(help="Who is playing.")] = "anonymous",
+    out: Folder = Path("recordings"),
+    layout: Layouts = None,
+    games: Annotated[int | None, Option(min=1, help="Stop after so many.")] = None,
+    turn_based: TurnBased = False,
+    speed: Speed = 5.0,
+    seed: Seed = 0,
+) -> Output:
+    """Record a person's games, on the seven training layouts or your own."""
+    from gym_pacman_hitl.experiments.strategy_report import coverage_table
+    from gym_pacman_hitl.recordings.keyboard import KeyboardPlayer
+    from gym_pacman_hitl.recordings.study import Study
+
+    mazes = [rules.game(name) for name in layout or TRAINING]
+    study = Study(player, out, mazes, seed, shielding.settings())
+    with KeyboardPlayer(speed, turn_based) as keyboard:
+        study.run(keyboard, games)
+    pieces = study.coverage()
+    moves = sum(piece.observations for piece in pieces.values())
+    values = {"player": study.player, "games": study.finished, "observations": moves}
+    text = f"{study.player}: {study.finished} finished games and {moves:,} observations in {out}"
+    return Output(values | {"coverage": pieces}, coverage_table(pieces), text)
+
+
+def replay(
+    source: Annotated[str, Argument(metavar="RECORDING|AGENT", help="An agent plays a new game.")],
+    rules: Rules,
+    shielding: Shielding,
+    gif: Annotated[
+        Path | None, Option("--gif", "--out", "-o", help="Write a GIF, and open no window.")
+    ] = None,
+    game: Annotated[int, Option(help="Which recorded game: 1 is the first, -1 the last.")] = 1,
+    layout: Layout = "small",
+    speed: Speed = 8.0,
+    risks: Annotated[bool, Option("--risks", help="Show each move's risk in percent.")] = False,
+    seed: Seed = 0,
+) -> Output:
+    """Watch a recorded game or an agent's, or write it as a GIF."""
+    from gym_pacman_hitl.agents.runs import record_games
+    from gym_pacman_hitl.game.game import Game
+    from gym_pacman_hitl.game.ghosts import built_in_ghosts
+    from gym_pacman_hitl.game.shield import OnlineShield
+    from gym_pacman_hitl.recordings.replay import save_gif, watch
+
+    if Path(source).exists() or (":" not in source and set(source) & set("./\\")):
+        recording = _recorded_game(source, game)
+        played = Game(recording.layout, built_in_ghosts(recording.ghosts) or rules.ghosts)
+    else:
+        policy, setting = contestant(source, layout, rules, shielding)
+        recording, played = record_games(policy, setting, 1, seed)[0], setting.game
+    shield = OnlineShield(played, **shielding.settings() or {}) if risks else None
+    if gif is None:
+        watch(recording, speed, shield)
+    else:
+        save_gif(recording, gif, speed, shield)
+    values = {name: getattr(recording, name) for name in ("player", "rounds", "score", "outcome")}
+    text = f"{recording.player_label} on {recording.layout.name}: {recording.rounds} rounds,"
+    text += f" score {recording.score:.0f}, {recording.outcome or 'unfinished'}"
+    return Output(values, text, *[f"Wrote {gif}"] * (gif is not None))
+
+
+def strategy(
+    sources: Annotated[
+        list[Path], Argument(metavar="RECORDING...", help="Files, folders, or strategies to add.")
+    ],
+    out: Annotated[Path | None, Option("--out", "-o", help="The strategy's JSON file.")] = None,
+    player: Annotated[str | None, Option(help="Use only this player's games.")] = None,
+    observations: Annotated[int | None, Option(min=1, help="Use only the first so many.")] = None,
+    show: Annotated[int, Option(min=0, help="How many common situations to list.")] = 5,
+    picture: Annotated[Path | None, Option(help="Draw it, as .png, .svg or .pdf.")] = None,
+) -> Output:
+    """Turn recordings into a strategy, and show what it has learned."""
+    from gym_pacman_hitl.agents.strategy import Strategy
+    from gym_pacman_hitl.experiments import strategy_report
+    from gym_pacman_hitl.experiments.lookup import is_strategy_file
+    from gym_pacman_hitl.recordings import read_recordings
+
+    saved = [Strategy.load(source) for source in sources if is_strategy_file(source)]
+    paths = [source for source in sources if not is_strategy_file(source)]
+    if saved and (player or observations):
+        raise PacmanError("--player and --observations choose among recordings, not strategies")
+    games = _games_of(player, read_recordings(paths)) if paths else []
+    result = (Strategy.from_recordings(games, observations) if games else Strategy()).merge(*saved)
+    values = {"games": result.games, "observations": result.observations}
+    output = Output(values, repr(result) + "\n")
+    pieces = result.coverage()
+    details = {"players": result.players, "simulated": result.simulated, "coverage": pieces}
+    output.add(details | {"states": len(result.states)}, strategy_report.coverage_table(pieces))
+    if show and result.observations:
+        output.add({}, strategy_report.situations_table(result, show))
+    if picture is not None:
+        from gym_pacman_hitl.experiments.plots import save_figure
+
+        save_figure(strategy_report.strategy_figure(result), picture)
+        output.add({"picture": str(picture)}, f"Wrote {picture}")
+    if out is not None:
+        result.save(out)
+        output.add({"file": str(out)}, f"Wrote {out}")
+    return output
+
+
+def minari(
+    recordings: Recordings,
+    dataset: Annotated[str, Option(help="Its id in Minari's local store.")] = "pacman/play-v0",
+    view: Annotated[str, Option(help="vector, relative or planes.")] = "vector",
+    player: Annotated[str | None, Option(help="Use only this player's games.")] = None,
+) -> Output:
+    """Export recordings for offline RL: one Minari dataset for each layout."""
+    from gym_pacman_hitl.recordings import export_minari, read_recordings
+
+    ids = export_minari(_games_of(player, read_recordings(recordings)), dataset, view)
+    return Output({"datasets": ids}, *(f"Wrote the Minari dataset {name}" for name in ids))
+
+
+def _games_of(player: str | None, games: list["Recording"]) -> list["Recording"]:
+    from gym_pacman_hitl.recordings.recorder import checked_player
+
+    if player is None:
+        return games
+    own = [game for game in games if game.player == checked_player(player)]
+    if not own:
+        players = ", ".join(sorted({game.player for game in games}))
+        raise PacmanError(f"no games of {player!r} there, only of {players}")
+    return own
+
+
+def _recorded_game(source: str, number: int) -> "Recording":
+    from gym_pacman_hitl.recordings import read_recordings
+
+    games = read_recordings(source)
+    if not 0 < abs(number) <= len(games):
+        raise PacmanError(f"there is no game {number}: {source} holds {len(games)}")
+    return games[number - (number > 0)]

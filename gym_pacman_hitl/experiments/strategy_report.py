@@ -1,0 +1,124 @@
+"""What a strategy has learned, as tables and as a picture."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gym_pacman_hitl.agents.human import FoodAgent, GhostAgent, GreedyAgent
+from gym_pacman_hitl.agents.strategy import Strategy
+from gym_pacman_hitl.experiments.tables import Table, count, percent
+from gym_pacman_hitl.game.actions import DIRECTIONS
+from gym_pacman_hitl.game.index import distinct_rows
+from gym_pacman_hitl.game.relative import (
+    EXIT_NAMES,
+    FOOD,
+    GHOSTS,
+    LABELS,
+    WAY,
+    WAY_EXITS,
+    WAYS,
+    labelled,
+)
+from gym_pacman_hitl.game.state import Ints, Row, Rows
+from gym_pacman_hitl.recordings.coverage import Coverage
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STEPS = ((0, 1), (-1, 0), (1, 0), (0, -1))  # x and y of Go, Left, Right and Reverse
+
+
+def coverage_table(pieces: Mapping[str, Coverage]) -> Table:
+    rows = [
+        {
+            "Field piece": way,
+            "Observations": count(piece.observations),
+            "Situations": count(piece.situations),
+            "Familiar": percent(piece.familiar),
+        }
+        for way, piece in pieces.items()
+    ]
+    note = "Familiar: the share of observations whose labelled situation came up more than once."
+    return Table("Coverage", rows, note)
+
+
+def situations_table(strategy: Strategy, most: int) -> Table:
+    def labels(situation: Row, first: int) -> str:
+        exits = WAY_EXITS[WAYS[situation[WAY]]]
+        return ", ".join(f"{EXIT_NAMES[way]} {LABELS[situation[first + way]]}" for way in exits)
+
+    rows = [
+        {
+            "Field piece": WAYS[situation[WAY]],
+            "Food": labels(situation, FOOD),
+            "Ghosts": labels(situation, GHOSTS),
+            "Moves": count(counts.sum()),
+        }
+        | {
+            EXIT_NAMES[way]: f"{counts[way] / counts.sum():.0%}"
+            for way in WAY_EXITS[WAYS[situation[WAY]]]
+        }
+        for situation, counts in zip(*common_situations(strategy, most), strict=True)
+    ]
+    return Table("The most common situations", rows)
+
+
+def common_situations(strategy: Strategy, most: int) -> tuple[Rows, Ints]:
+    """Labelled relative states and their counts, most observed first."""
+    situations, numbers = distinct_rows(labelled(strategy.states))
+    counts = np.zeros((len(situations), DIRECTIONS), np.int64)
+    np.add.at(counts, numbers, strategy.counts)
+    order = np.argsort(-counts.sum(axis=1), kind="stable")[: min(most, counts.any(axis=1).sum())]
+    return situations[order], counts[order]
+
+
+def shrinkage(game_states: int, relative_states: Rows) -> dict[str, str]:
+    """How many states are left after each step from game states to an agent's keys."""
+    states, _ = distinct_rows(relative_states)
+    ones = np.ones((len(states), DIRECTIONS), np.int64)
+    strategy = Strategy(states, ones, 0 * ones)
+    return {
+        "Game states": count(game_states),
+        "Relative states": count(len(states)),
+        "With labels (Greedy)": count(len(GreedyAgent(strategy).counts)),
+        "Ghost's keys": count(len(GhostAgent(strategy).counts)),
+        "Food's keys": count(len(FoodAgent(strategy).counts)),
+    }
+
+
+def strategy_figure(strategy: Strategy) -> "Figure":
+    """Coverage by field piece, above the twelve most common situations."""
+    from matplotlib.figure import Figure
+
+    from gym_pacman_hitl.experiments.plots import styled
+
+    with styled():
+        figure = Figure((12, 11))
+        top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(1, 4)))
+        pieces = strategy.coverage()
+        axes = top.add_subplot(title=repr(strategy), xlabel="observations")
+        bars = axes.barh(list(pieces), [piece.observations for piece in pieces.values()])
+        axes.bar_label(bars, [f" {piece.familiar:.0%} familiar" for piece in pieces.values()])
+        axes.invert_yaxis()
+        axes.margins(x=0.12)
+        bottom.suptitle("The most common situations, with Pac-Man heading up")
+        for place, situation in enumerate(zip(*common_situations(strategy, 12), strict=True), 1):
+            _draw_situation(bottom.add_subplot(3, 4, place), *situation)
+    return figure
+
+
+def _draw_situation(axes: Any, situation: Row, counts: Ints) -> None:
+    way = WAYS[situation[WAY]]
+    axes.set(xlim=(-2.7, 2.7), ylim=(-2.3, 2.3), title=f"{way}: {counts.sum():,} moves")
+    axes.set_axis_off()
+    for side in WAY_EXITS[way]:
+        (x, y), share = _STEPS[side], counts[side] / counts.sum()
+        food, ghost = (LABELS[situation[first + side]] for first in (FOOD, GHOSTS))
+        axes.plot([0, 0.8 * x], [0, 0.8 * y], color="#e3e7f3", linewidth=22, zorder=0)
+        if share:
+            axes.arrow(0, 0, 0.9 * x, 0.9 * y, width=0.02 + 0.16 * share, head_length=0.3,
+                       length_includes_head=True, color="#2b55c7")  # fmt: skip
+        words = f"{EXIT_NAMES[side]} {share:.0%}\nfood: {food}\nghost: {ghost}"
+        axes.text(1.95 * x, 1.65 * y, words, ha="center", va="center", size=7.5)
+    axes.plot(0, 0, "o", color="#ffd036", markersize=15)
