@@ -40,6 +40,7 @@ Positive = Annotated[int, msgspec.Meta(ge=1)]
 _HEADER_MEMBER, _HISTORY_MEMBER = "pacman-hitl.json", "history.npz"
 _CLONED_STATES, _CLONING_EPOCHS, _CLONING_BATCH = 20_000, 10, 256
 _EXPLORING_EPISODES = 5_000
+_CNN_LEARNING_RATE = 3e-4
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class PPOSettings(NetworkSettings):
+    learning_rate: Share = 3e-3
     masks: bool | None = None  # MaskablePPO; None: only behind a shield
     rollout_steps: Positive = 64  # of each game, between updates
     batch_size: Positive = 1024
@@ -78,7 +80,8 @@ class NetworkLearner(Learner):
         shown = [name for name, view in VIEWS.items() if view == setting_of(env).view]
         if not shown:
             raise PacmanError(f"{self.kind} learns on one of the views {', '.join(VIEWS)}")
-        options.setdefault("view", shown[0])
+        if options.setdefault("view", shown[0]) == "planes":
+            options.setdefault("learning_rate", _CNN_LEARNING_RATE)
         super().__init__(env, **options)
         self.view = VIEWS[self.settings.view]
         architecture: dict[str, Any] = {"net_arch": list(self.settings.layers)}

@@ -1,6 +1,7 @@
 """A resizable window that shows scenes."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ from gym_pacman_hitl.errors import PacmanError
 from gym_pacman_hitl.game.state import State
 
 TITLE = "Pac-Man HITL"
+_NO_DISPLAY = "there is no display to open a window on"
 _FRAMES_PER_SECOND = 60
 _SCREEN_SHARE = 0.8
 _LARGEST_CELL = 96
@@ -20,14 +22,17 @@ class Window:
     """With `for_people`, it is an error that nobody could see the window."""
 
     def __init__(self, for_people: bool = False) -> None:
+        is_named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
+        if for_people and sys.platform == "linux" and not is_named:
+            raise PacmanError(_NO_DISPLAY)  # before SDL's search for one prints errors of its own
         try:
             pygame.display.init()
         except pygame.error as error:
-            raise PacmanError(f"there is no display to open a window on ({error})") from None
+            raise PacmanError(f"{_NO_DISPLAY} ({error})") from None
         unseen = pygame.display.get_driver() in ("offscreen", "dummy")
         if for_people and unseen and "SDL_VIDEODRIVER" not in os.environ:
             pygame.display.quit()
-            raise PacmanError("there is no display to open a window on")
+            raise PacmanError(_NO_DISPLAY)
         width, height = pygame.display.get_desktop_sizes()[0]
         size = min(width, height * 3 // 2) * _SCREEN_SHARE, height * _SCREEN_SHARE
         pygame.display.set_caption(TITLE)

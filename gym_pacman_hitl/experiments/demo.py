@@ -29,7 +29,7 @@ from gym_pacman_hitl.verification.verifier import Verifier, is_small
 
 THESIS_OBSERVATIONS = dict(zip(SIMULATED_PLAYERS, (1597, 2397, 4016, 6085), strict=True))
 _SEEDS = 3
-_PPO = "ppo,steps=400000"
+_PPO = "ppo,steps=300000"
 _TREE_BUDGET_ON_LARGE_MAZES = 20_000
 
 

@@ -1,7 +1,9 @@
 """Runs independent jobs here, in local processes or on a Ray cluster."""
 
+import contextlib
 import functools
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -33,7 +35,8 @@ def run_all(
 
 
 def _numbered(number: int, job: Callable[[], Answer]) -> tuple[int, Answer]:
-    return number, job()
+    with contextlib.redirect_stdout(sys.stderr):  # a policy that prints must not spoil JSON
+        return number, job()
 
 
 def _locally(jobs: Sequence[Callable[[], Answer]], workers: int | None) -> Iterator[Answer]:

@@ -95,7 +95,8 @@ def strategy_figure(strategy: Strategy) -> "Figure":
 
     with styled():
         figure = Figure((12, 11))
-        top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(1, 4)))
+        grid = figure.add_gridspec(2, height_ratios=(1, 4))
+        top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         pieces = strategy.coverage()
         axes = top.add_subplot(title=repr(strategy), xlabel="observations")
         bars = axes.barh(list(pieces), [piece.observations for piece in pieces.values()])

@@ -1,6 +1,7 @@
 """One run of a comparison: train if need be, play test games, and verify if the chain fits."""
 
 import contextlib
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from gym_pacman_hitl.verification.exploration import STATE_BUDGET
 from gym_pacman_hitl.verification.optimal import Optimum
 from gym_pacman_hitl.verification.verifier import Verification, Verifier, is_small
 
-_CURVE_POINTS = 40
+_CURVE_POINTS, _SHORTEST_STRETCH = 40, 20
 _BUDGET_ON_LARGE_MAZES = 50_000  # a chain there seldom fits at all, so give up early
 
 
@@ -32,7 +33,7 @@ class Curve:
 
     @classmethod
     def of(cls, history: History) -> "Curve":
-        count = min(_CURVE_POINTS, len(history))
+        count = min(_CURVE_POINTS, math.ceil(len(history) / _SHORTEST_STRETCH))
         stretches = np.array_split(np.arange(len(history)), count) if count else []
         deaths = np.cumsum(history.outcomes == LOST)
         return cls(
