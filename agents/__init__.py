@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from gym_pacman_hitl.agents.approximate import ApproximateQ
+from gym_pacman_hitl.agents.ghost_learner import GhostLearner
 from gym_pacman_hitl.agents.human import (
     FoodAgent,
     GhostAgent,
@@ -12,6 +13,7 @@ from gym_pacman_hitl.agents.human import (
     RandomAgent,
     SafeAgent,
 )
+from gym_pacman_hitl.agents.observer import AdaptivePlayer, LevelObserver
 from gym_pacman_hitl.agents.policy import Policy
 from gym_pacman_hitl.agents.runs import record_games
 from gym_pacman_hitl.agents.shielded import ShieldedPolicy
@@ -26,10 +28,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SIMULATED_PLAYERS",
+    "AdaptivePlayer",
     "ApproximateQ",
     "FoodAgent",
     "GhostAgent",
+    "GhostLearner",
     "GreedyAgent",
+    "LevelObserver",
     "MixedAgent",
     "Policy",
     "QLearning",

@@ -7,7 +7,7 @@ import numpy as np
 
 from gym_pacman_hitl.agents.batch import ROUNDS, SEAT, Batch
 from gym_pacman_hitl.agents.choice import fit_choices
-from gym_pacman_hitl.agents.policy import Decision, best_of
+from gym_pacman_hitl.agents.policy import Decision, Policy, best_of
 from gym_pacman_hitl.agents.runs import demonstrations
 from gym_pacman_hitl.agents.temporal_difference import (
     QLearner,
@@ -21,10 +21,12 @@ from gym_pacman_hitl.envs.wrappers import Env
 from gym_pacman_hitl.errors import PacmanError
 from gym_pacman_hitl.game.actions import ACTIONS
 from gym_pacman_hitl.game.chance import Streams
-from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
-from gym_pacman_hitl.game.features import FEATURE_SETS, FeatureView
+from gym_pacman_hitl.game.compiling import kernel
+from gym_pacman_hitl.game.features import FEATURE_SETS, FeatureView, dot
+from gym_pacman_hitl.game.foresight import ForesightView
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import OUTCOME, Bools, Floats, Ints, Rows
+from gym_pacman_hitl.game.trained_ghosts import TrainedGhosts
 from gym_pacman_hitl.game.views import Observations, unexpected
 
 _DEMONSTRATED_STATES = 3000
@@ -36,6 +38,7 @@ class ApproximateSettings(QSettings):
     discount: Share = 0.95
     exploration: Share = 0.05
     features: Any = "paper"  # "rich", or a function of (game, state, action)
+    foes: tuple[TrainedGhosts, ...] = ()  # models of the ghosts, to look ahead with
     warm_value: float = 10.0  # the first weights are this times those that imitate a warm start
 
 
@@ -56,23 +59,20 @@ class ApproximateQ(QLearner):
         if options.get("features") == "custom":
             raise PacmanError("this model has features of your own: pass load() features=function")
         super().__init__(env, **options)
-        self.view = FeatureView(self.settings.features)
-        self.uses_heading = self.settings.features != "paper"
+        features, foes = self.settings.features, self.settings.foes
+        self.view = ForesightView(features, foes=foes) if foes else FeatureView(features)
+        self.uses_heading = features != "paper"
         game = self.setting.game
         self.weights: Floats = np.zeros(self.view.space(game).shape[1])
         if self.guide is not None:
-            states, odds = demonstrations(
-                self.guide, game, _DEMONSTRATED_STATES, self.training_seed
-            )
-            fitted, _ = fit_choices(
-                self.view.observe(game, states), game.legal_actions(states), odds, 1.0
-            )
+            fitted = imitating_weights(self.guide, self.view, game, self.training_seed)
             self.weights = self.settings.warm_value * fitted
 
     @property
     def named_weights(self) -> dict[str, float]:
-        numbered = ("bias", *map(str, range(len(self.weights) - 1)))
-        names = FEATURE_SETS.get(self.settings.features, numbered)
+        dooms = [f"doomed by {foe.name}" for foe in self.settings.foes]
+        numbered = ("bias", *map(str, range(len(self.weights) - len(dooms) - 1)))
+        names = *FEATURE_SETS.get(self.settings.features, numbered), *dooms
         return dict(zip(names, self.weights.tolist(), strict=True))
 
     def choose(self, observations: Observations, masks: Bools) -> Decision:
@@ -88,7 +88,7 @@ class ApproximateQ(QLearner):
         if features.shape[-1] != len(self.weights):
             raise PacmanError("a feature function must always return equally many finite numbers")
         actions = np.empty(len(batch), np.int64)
-        stable = update_and_choose(
+        stable = _update_and_choose(
             (self.weights, memory, np.empty(ACTIONS)),
             (batch.states, batch.lanes, batch.rewards, batch.streams),
             (settings.learning_rate, settings.discount, settings.exploration),
@@ -112,8 +112,14 @@ class ApproximateQ(QLearner):
             raise ValueError("weights must be finite")
 
 
+def imitating_weights(policy: Policy, view: FeatureView, game: Game, seed: int) -> Floats:
+    """The weights whose softmax comes nearest to a policy, in the policy's own games."""
+    states, odds = demonstrations(policy, game, _DEMONSTRATED_STATES, seed)
+    return fit_choices(view.observe(game, states), game.legal_actions(states), odds, 1.0)[0]
+
+
 @kernel
-def update_and_choose(
+def _update_and_choose(
     model: tuple[Floats, Floats, Floats],
     games: tuple[Rows, Ints, Floats, Streams],
     settings: tuple[float, float, float],
@@ -129,12 +135,12 @@ def update_and_choose(
     for lane in range(len(states)):
         last = memory[lanes[lane, SEAT]]
         for action in range(ACTIONS):
-            values[action] = _dot(features[lane, action], weights)
+            values[action] = dot(features[lane, action], weights)
         if lanes[lane, ROUNDS] > 0:
             target = target_value(
                 rewards[lane], states[lane, OUTCOME], discount, values, allowed[lane]
             )
-            error = target - _dot(last, weights)
+            error = target - dot(last, weights)
             if not abs(error) < 1e12:
                 return False
             for feature in range(len(weights)):
@@ -145,11 +151,3 @@ def update_and_choose(
         for feature in range(len(weights)):
             last[feature] = features[lane, actions[lane], feature]
     return True
-
-
-@inlined_kernel
-def _dot(features: Floats, weights: Floats) -> float:
-    total = 0.0
-    for feature in range(len(weights)):
-        total += features[feature] * weights[feature]
-    return total

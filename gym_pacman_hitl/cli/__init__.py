@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from gym_pacman_hitl.cli import comparing, measuring, recording
+from gym_pacman_hitl.cli import comparing, levels, measuring, recording
 from gym_pacman_hitl.cli.command import as_command
 from gym_pacman_hitl.errors import PacmanError
 
@@ -32,6 +32,8 @@ for _function in (
     measuring.tree,
     comparing.train,
     comparing.compare,
+    levels.level_k,
+    levels.observe,
     recording.minari,
 ):
     app.command()(as_command(_function))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 GHOSTS_HELP = "random, directional, directional:SHARE, or a file of trained ghosts."
 
 Agent = Annotated[str, Argument(metavar="AGENT", help="See pacman-hitl --help.")]
+Recordings = Annotated[list[Path], Argument(metavar="RECORDING...", help="Files or folders.")]
 Layout = Annotated[str, Option(help="A bundled layout's name, or a .lay file.")]
 Layouts = Annotated[list[str] | None, Option(help="A name or a .lay file; may be repeated.")]
 Ghosts = Annotated[str, Option(help=GHOSTS_HELP)]

@@ -10,6 +10,7 @@ from gym_pacman_hitl.cli.options import (
     Folder,
     Layout,
     Layouts,
+    Recordings,
     Rules,
     Seed,
     Shielding,
@@ -22,8 +23,6 @@ from gym_pacman_hitl.layouts import TRAINING
 
 if TYPE_CHECKING:
     from gym_pacman_hitl.recordings.recording import Recording
-
-Recordings = Annotated[list[Path], Argument(metavar="RECORDING...", help="Files or folders.")]
 
 
 def play(

@@ -127,10 +127,10 @@ def learning_curves(rows: list[Standing]) -> list[Block]:
         if all(curve.episodes for curve in row.curves):
             size = round(np.log10(row.training_episodes or 1))
             groups.setdefault(size, {})[row.agent] = row.curves
-    return [_curves_picture(group) for group in groups.values()]
+    return [curves_picture(group) for group in groups.values()]
 
 
-def _curves_picture(learners: Mapping[str, Sequence[Curve]]) -> Picture:
+def curves_picture(learners: Mapping[str, Sequence[Curve]]) -> Picture:
     from gym_pacman_hitl.experiments import plots
 
     def line(curves: Sequence[Curve], column: str) -> Any:

@@ -19,7 +19,7 @@ from gym_pacman_hitl.files import PathLike
 from gym_pacman_hitl.game.chance import generator
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.layouts import TRAINING
-from gym_pacman_hitl.recordings.reading import Sources, read_recordings
+from gym_pacman_hitl.recordings.reading import Sources, by_player
 from gym_pacman_hitl.recordings.recorder import file_stem, save_recordings
 from gym_pacman_hitl.recordings.recording import Recording
 from gym_pacman_hitl.recordings.study import deal
@@ -69,7 +69,7 @@ def run_demo(
     folder, mazes = Path(out), [Game(layout, **rules) for layout in layouts]
     if not mazes:
         raise PacmanError("the demo needs a layout")
-    players = _simulated(folder, seed) if recordings is None else _by_player(recordings)
+    players = _simulated(folder, seed) if recordings is None else by_player(recordings)
     strategies = {name: Strategy.from_recordings(own) for name, own in players.items()}
     files = {}
     for number, (name, strategy) in enumerate(strategies.items(), 1):
@@ -107,13 +107,6 @@ def _simulated(folder: Path, seed: int) -> dict[str, list[Recording]]:
         own = simulate_study(skill, observations, seed * len(THESIS_OBSERVATIONS) + number)
         save_recordings(own, folder / "simulated-games" / f"{skill}.jsonl")
         players[own[0].player] = own
-    return players
-
-
-def _by_player(sources: Sources) -> dict[str, list[Recording]]:
-    players: dict[str, list[Recording]] = {}
-    for game in read_recordings(sources):
-        players.setdefault(game.player_label, []).append(game)
     return players
 
 

@@ -188,7 +188,7 @@ def _write_rich(
         and row[FOOD_DISTANCE] == 0
         and rules.pellet_at[cell] >= rules.capsules
     )
-    rounds, room = safe_room(rules, arrivals, state, cell, 1, queue, reached)
+    rounds, room = safe_room(rules, arrivals, state, cell, 1, _ENOUGH_ROOM, queue, reached)
     safe = wins or row[EATS_CAPSULE] > 0
     row[TRAPPED] = 0.0 if safe or rounds > LOOKAHEAD else 1 - rounds / (2 * LOOKAHEAD)
     row[CRAMPED] = 0.0 if safe else 1 - room / _ENOUGH_ROOM
@@ -208,19 +208,26 @@ def _write_rich(
 
 @kernel
 def safe_room(
-    rules: Rules, arrivals: Arrivals, state: Row, start: int, delay: int, queue: Ints, reached: Ints
+    rules: Rules,
+    arrivals: Arrivals,
+    state: Row,
+    start: int,
+    delay: int,
+    enough: int,
+    queue: Ints,
+    reached: Ints,
 ) -> tuple[int, int]:
     """For Pac-Man on `start` after `delay` rounds: the first round that he may not survive, and
     how many cells he reaches before any ghost can. Both stop counting once they are ample.
 
-    `queue` and `reached` have room for each cell; `reached` is all 0 before and after.
+    `queue` is left holding those cells. `reached` has a 0 for each cell, before and after.
     """
     rounds = earliest_danger(rules, arrivals, state, start)
     if rounds <= delay:
         return rounds, 0
     queue[0], reached[start] = start, delay + 1
     head, tail = 0, 1
-    while head < tail and (tail < _ENOUGH_ROOM or rounds <= LOOKAHEAD):
+    while head < tail and (tail < enough or rounds <= LOOKAHEAD):
         cell = queue[head]
         head += 1
         for way in range(DIRECTIONS):
@@ -235,4 +242,12 @@ def safe_room(
                     tail += 1
     for index in range(tail):
         reached[queue[index]] = 0
-    return min(rounds, LOOKAHEAD + 1), min(tail, _ENOUGH_ROOM)
+    return min(rounds, LOOKAHEAD + 1), min(tail, enough)
+
+
+@inlined_kernel
+def dot(features: Floats, weights: Floats) -> float:
+    total = 0.0
+    for feature in range(len(features)):
+        total += features[feature] * weights[feature]
+    return total

@@ -55,7 +55,8 @@ class Game:
 
     Args:
         layout: a bundled name, a path or a `Layout`.
-        ghosts: `"random"`, `"directional"`, `"directional:ATTACK,FLEE"` or a `GhostPolicy`.
+        ghosts: `"random"`, `"directional"`, `"directional:ATTACK,FLEE"`, a file of trained
+            ghosts or a `GhostPolicy`.
         num_ghosts: keep only the first so many ghosts.
         rewards: `"berkeley"` or `"level-k"`.
 
@@ -100,6 +101,12 @@ class Game:
             "rewards": self.rewards,
         }
 
+    def against(self, ghosts: PathLike | GhostPolicy) -> "Game":
+        """The same game with other ghosts."""
+        other = Game(self.layout, ghosts, rewards=self.rewards)
+        other.routes, other.arrivals = self.routes, self.arrivals
+        return other
+
     def initial_state(self) -> State:
         return self._start
 
@@ -124,6 +131,10 @@ class Game:
             key = self.state(row), reward
             merged[key] = merged.get(key, 0.0) + probability
         return [(probability, *key) for key, probability in merged.items()]
+
+    def ghost_rewards(self, rewards: Any) -> Any:
+        """What each ghost gets in a round: the opposite of Pac-Man, except that time costs both."""
+        return 2 * REWARDS[self.rewards].time - rewards
 
     def state(self, row: Row) -> State:
         return State(self.layout, row.tobytes())

@@ -1,13 +1,15 @@
 """Ghost policies: a distribution over each ghost's legal moves, after Pac-Man's half of a round."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gym_pacman_hitl.errors import fraction, one_of
+from gym_pacman_hitl.errors import PacmanError, fraction
 from gym_pacman_hitl.files import PathLike
 from gym_pacman_hitl.game.actions import ACTIONS, COLUMN_STEP, DIRECTIONS, ROW_STEP
 from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
@@ -74,9 +76,13 @@ def find_ghosts(ghosts: PathLike | GhostPolicy) -> GhostPolicy:
     """The policy that a `ghosts=` option names."""
     if isinstance(ghosts, GhostPolicy):
         return ghosts
-    return (
-        built_in_ghosts(str(ghosts)) or BUILT_IN_GHOSTS[one_of("ghosts", ghosts, BUILT_IN_GHOSTS)]
-    )
+    if built_in := built_in_ghosts(str(ghosts)):
+        return built_in
+    if not (isinstance(ghosts, str | os.PathLike) and Path(ghosts).is_file()):
+        raise PacmanError(f"unknown ghosts {str(ghosts)!r}: not random, directional or a file")
+    from gym_pacman_hitl.game.trained_ghosts import TrainedGhosts
+
+    return TrainedGhosts.load(ghosts)
 
 
 def built_in_ghosts(name: str) -> DirectionalGhosts | None:

@@ -50,6 +50,13 @@ def read_recordings(sources: Sources, *, may_be_empty: bool = False) -> list[Rec
     return list(games.values())
 
 
+def by_player(sources: Sources) -> dict[str, list[Recording]]:
+    players: dict[str, list[Recording]] = {}
+    for game in read_recordings(sources):
+        players.setdefault(game.player_label, []).append(game)
+    return players
+
+
 def _read_path(path: Path) -> Iterator[Recording]:
     if not path.is_dir():
         if not path.exists():

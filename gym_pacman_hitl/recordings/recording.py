@@ -83,6 +83,11 @@ class Recording:
         return float(self.round_rewards.sum())
 
     @property
+    def ghost_rewards(self) -> Floats:
+        """Each round's reward for every ghost."""
+        return np.asarray(self.game.ghost_rewards(self.round_rewards))
+
+    @property
     def outcome(self) -> Outcome | None:
         """None for a game that was abandoned or cut off."""
         return OUTCOMES[int(self.rows[-1, OUTCOME])]
