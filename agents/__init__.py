@@ -15,6 +15,7 @@ from gym_pacman_hitl.agents.human import (
 )
 from gym_pacman_hitl.agents.observer import AdaptivePlayer, LevelObserver
 from gym_pacman_hitl.agents.policy import Policy
+from gym_pacman_hitl.agents.pooled import PooledAgent
 from gym_pacman_hitl.agents.runs import record_games
 from gym_pacman_hitl.agents.shielded import ShieldedPolicy
 from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
@@ -37,6 +38,7 @@ __all__ = [
     "LevelObserver",
     "MixedAgent",
     "Policy",
+    "PooledAgent",
     "QLearning",
     "RandomAgent",
     "SafeAgent",

@@ -115,7 +115,7 @@ class ApproximateQ(QLearner):
 def imitating_weights(policy: Policy, view: FeatureView, game: Game, seed: int) -> Floats:
     """The weights whose softmax comes nearest to a policy, in the policy's own games."""
     states, odds = demonstrations(policy, game, _DEMONSTRATED_STATES, seed)
-    return fit_choices(view.observe(game, states), game.legal_actions(states), odds, 1.0)[0]
+    return fit_choices(view.observe(game, states), game.legal_actions(states), odds)
 
 
 @kernel

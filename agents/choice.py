@@ -13,19 +13,16 @@ def choice_odds(features: Floats, masks: Bools, weights: Floats) -> Floats:
     return np.asarray(special.softmax(np.where(masks, features @ weights, -np.inf), axis=1))
 
 
-def fit_choices(
-    features: Floats, masks: Bools, counts: Floats, penalty: Floats | float
-) -> tuple[Floats, Floats]:
-    """The most probable weights under a normal prior of precision `penalty`, by Newton's method,
-    and the precision matrix of the normal approximation to their posterior."""
+def fit_choices(features: Floats, masks: Bools, counts: Floats) -> Floats:
+    """The most probable weights under a standard normal prior, by Newton's method."""
     size, totals = features.shape[-1], counts.sum(axis=1)
-    prior = np.diag(np.broadcast_to(penalty, size))
+    prior = np.eye(size)
 
     def loss(weights: Floats) -> float:
         likelihood = special.xlogy(counts, choice_odds(features, masks, weights)).sum()
         return float(weights @ prior @ weights / 2 - likelihood)
 
-    weights, precision = np.zeros(size), prior
+    weights = np.zeros(size)
     for _ in range(_MOST_STEPS):
         odds = choice_odds(features, masks, weights)
         centred = features - np.einsum("sa,saf->sf", odds, features)[:, None]
@@ -38,4 +35,4 @@ def fit_choices(
         weights = weights + step
         if np.abs(step).max() < 1e-7:
             break
-    return weights, precision
+    return weights

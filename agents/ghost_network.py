@@ -39,7 +39,8 @@ class GhostNetwork:
             columns = [
                 torch.cat(pair)[-_BUFFER:] for pair in zip(self._buffer, columns, strict=True)
             ]
-        self._buffer = chosen, rewards, discounts, following = columns  # type: ignore[assignment]
+        self._buffer = columns
+        chosen, rewards, discounts, following = columns
         self._optimiser.param_groups[0]["lr"] = rate
         with one_thread():
             batches = torch.randint(len(rewards), (_STEPS, _BATCH), generator=self._rng)

@@ -27,7 +27,7 @@ from gym_pacman_hitl.game.views import Observations, RelativeView
 
 # What an agent looks at. SAFE is GHOST when a ghost is close, and otherwise FOOD_ONLY.
 EVERYTHING, GHOSTS_ONLY, FOOD_ONLY, SAFE = range(4)
-_FOCUS, _WAY, _FIRST, _SECOND, _KEY_WIDTH = range(5)
+FOCUS, _WAY, _FIRST, _SECOND, _KEY_WIDTH = range(5)
 _LABEL_COUNT = len(LABELS)
 _NO_PAIR = NO * DIRECTIONS
 UNIFORM_ON_EXITS = IS_EXIT / IS_EXIT.sum(axis=1, keepdims=True)
@@ -70,16 +70,14 @@ class CountingAgent(Agent):
         fatal_moves: bool = False,
         smoothing: float = 0.0,
     ) -> None:
-        if not isinstance(strategy, Strategy):
-            raise PacmanError(f"expected a Strategy, not {strategy!r}: use Strategy.load(path)")
         smoothing = non_negative("smoothing", smoothing)
-        self.strategy = strategy
+        self.strategy = checked_strategy(strategy)
         self._labels = label_table(tuple(np.atleast_1d(edges).tolist()))
         self._keys = RowIndex(_KEY_WIDTH)
         counts = strategy.counts + strategy.fatal if fatal_moves else strategy.counts
         seen = counts.any(axis=1)
         tables = (GHOSTS_ONLY, FOOD_ONLY) if self._focus == SAFE else (self._focus,)
-        numbers = [self._keys.add(self._keys_of(strategy.states[seen], focus)) for focus in tables]
+        numbers = [self._keys.add(self.keys_of(strategy.states[seen], focus)) for focus in tables]
         self.counts: Floats = np.zeros((len(self._keys), ACTIONS))  # by key
         np.add.at(
             self.counts[:, :DIRECTIONS],
@@ -91,6 +89,11 @@ class CountingAgent(Agent):
     @property
     def name(self) -> str:
         return f"{self.kind} of {self.strategy.name}"
+
+    @property
+    def tables(self) -> dict[int, float]:
+        """What the agent looks at, and with which probability."""
+        return {self._focus: 1.0}
 
     def choose(self, observations: Observations, masks: Bools) -> Decision:
         return self._ask(observations, self._focus)
@@ -104,14 +107,14 @@ class CountingAgent(Agent):
         self._guesses[-len(UNIFORM_ON_EXITS) :, RANDOM_GHOST_CHOICE] = self._focus == SAFE
 
     def _ask(self, observations: Observations, focus: int) -> Decision:
-        keys = self._keys_of(observations, focus)
+        keys = self.keys_of(observations, focus)
         rows = self._keys.find(keys)
         _fall_back(keys, len(self._keys), rows)
         return Decision(self._shares.take(rows, axis=0), self._guesses.take(rows, axis=0))
 
-    def _keys_of(self, observations: Observations, focus: int) -> Rows:
+    def keys_of(self, observations: Observations, focus: int | None = None) -> Rows:
         keys = np.empty((len(observations), _KEY_WIDTH), np.int16)
-        _write_keys(self._labels, observations, focus, keys)
+        _write_keys(self._labels, observations, self._focus if focus is None else focus, keys)
         return keys
 
 
@@ -156,6 +159,10 @@ class MixedAgent(CountingAgent):
         super().__init__(strategy, edges=edges, fatal_moves=fatal_moves, smoothing=smoothing)
         self.food_weight = fraction("food_weight", food_weight)
 
+    @property
+    def tables(self) -> dict[int, float]:
+        return {FOOD_ONLY: self.food_weight, GHOSTS_ONLY: 1 - self.food_weight}
+
     def choose(self, observations: Observations, masks: Bools) -> Decision:
         food, ghost = self._ask(observations, FOOD_ONLY), self._ask(observations, GHOSTS_ONLY)
         weight = self.food_weight
@@ -171,19 +178,25 @@ THESIS_AGENTS: dict[str, type[CountingAgent]] = {
 }
 
 
+def checked_strategy(strategy: object) -> Strategy:
+    if not isinstance(strategy, Strategy):
+        raise PacmanError(f"expected a Strategy, not {strategy!r}: use Strategy.load(path)")
+    return strategy
+
+
 @kernel
 def _write_keys(labels: Row, observations: Rows, focus: int, keys: Rows) -> None:
     for index in range(len(observations)):
         observation, key = observations[index], keys[index]
-        key[_FOCUS], key[_WAY] = focus, observation[WAY]
+        key[FOCUS], key[_WAY] = focus, observation[WAY]
         if focus == EVERYTHING:
             key[_FIRST] = _all_labels(labels, observation, FOOD)
             key[_SECOND] = _all_labels(labels, observation, GHOSTS)
             continue
         first, second = _nearest_pairs(labels, observation, GHOSTS)
         if focus == SAFE:
-            key[_FOCUS] = GHOSTS_ONLY if first // DIRECTIONS <= CLOSE else FOOD_ONLY
-        if key[_FOCUS] == FOOD_ONLY:
+            key[FOCUS] = GHOSTS_ONLY if first // DIRECTIONS <= CLOSE else FOOD_ONLY
+        if key[FOCUS] == FOOD_ONLY:
             first, second = _nearest_pairs(labels, observation, FOOD)
         key[_FIRST], key[_SECOND] = first, second
 
@@ -210,5 +223,5 @@ def _nearest_pairs(labels: Row, observation: Row, field: int) -> tuple[int, int]
 def _fall_back(keys: Rows, known: int, rows: Ints) -> None:
     for index in range(len(rows)):
         if rows[index] == MISSING:
-            asked_ghost = keys[index, _FOCUS] == GHOSTS_ONLY
+            asked_ghost = keys[index, FOCUS] == GHOSTS_ONLY
             rows[index] = known + asked_ghost * len(UNIFORM_ON_EXITS) + keys[index, _WAY]

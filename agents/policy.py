@@ -78,7 +78,7 @@ class Policy(ABC):
 
     def argmax(self) -> "Policy":
         """The policy that always takes this one's most probable action, lowest number first."""
-        return _Argmax(self)
+        return Argmax(self)
 
     def wrap(self, env: Env) -> Env:
         """The env as this policy expects to see it."""
@@ -148,7 +148,7 @@ class StateAgent(Agent):
     ) -> Decision: ...
 
 
-class _Argmax(Agent):
+class Argmax(Agent):
     selection = "argmax"
 
     def __init__(self, policy: Policy) -> None:

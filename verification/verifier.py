@@ -16,6 +16,7 @@ from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import CUT_OFF, SCARED_ROUNDS, State
 from gym_pacman_hitl.progress import task
 from gym_pacman_hitl.results import CONFIDENCE, Interval, Result, checked_confidence
+from gym_pacman_hitl.verification.credible import CredibleRange, credible_range
 from gym_pacman_hitl.verification.deaths import (
     DeathMap,
     DeathPath,
@@ -118,6 +119,31 @@ class Verifier:
         figures = estimate(runs, horizon is not None, confidence)
         sampling = len(runs.outcomes), runs.count(CUT_OFF), confidence
         return Verification(context, "statistical", horizon, *figures, None, *sampling)
+
+    def credible(
+        self,
+        policy: Any,
+        horizon: int | None = None,
+        *,
+        draws: int = 200,
+        games: int | None = None,
+        credibility: float = CONFIDENCE,
+        seed: Seed = 0,
+    ) -> CredibleRange:
+        """The win probabilities, within `horizon` or the round limit, that the counts behind an
+        agent support for the player, if the player is an agent of that kind."""
+        played = as_played(policy, self.setting)
+        return credible_range(
+            self._context(played),
+            played,
+            self.game,
+            self.start,
+            _checked_horizon(horizon) or self.setting.round_limit,
+            whole_number("draws", draws, 2),
+            (4000 if is_small(self.game) else 500) if games is None else games,
+            checked_confidence(credibility),
+            generator(seed),
+        )
 
     def tree(
         self,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from gym_pacman_hitl.cli import comparing, levels, measuring, recording
+from gym_pacman_hitl.cli import comparing, imitating, levels, measuring, recording
 from gym_pacman_hitl.cli.command import as_command
 from gym_pacman_hitl.errors import PacmanError
 
@@ -16,7 +16,7 @@ _ABOUT = """Record people playing Pac-Man, turn their games into agents, and ver
 \b
 An AGENT is one of:
   random, optimal, simulated:expert
-  KIND:FILE         safe:alice.json, q:table.npz, ppo:model.zip
+  KIND:FILE         safe:alice.json, pooled:alice.json, ppo:model.zip
   module:policy     your own, or the name of a plug-in
 Options follow the kind: safe,argmax:alice.json
 """
@@ -26,7 +26,7 @@ for _function in (
     comparing.demo,
     recording.play,
     recording.replay,
-    recording.strategy,
+    imitating.strategy,
     measuring.evaluate,
     measuring.verify,
     measuring.tree,
@@ -34,6 +34,7 @@ for _function in (
     comparing.compare,
     levels.level_k,
     levels.observe,
+    imitating.refine,
     recording.minari,
 ):
     app.command()(as_command(_function))

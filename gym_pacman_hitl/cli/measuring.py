@@ -61,6 +61,9 @@ def verify(
     optimum: Annotated[
         bool, Option("--optimum", help="Also the best that any policy can do, and the gap.")
     ] = False,
+    credible: Annotated[
+        bool, Option("--credible", help="Also the win probabilities that the counts support.")
+    ] = False,
     deaths: Annotated[
         Path | None,
         Option(file_okay=False, help="A folder for the likeliest deaths and a heat map."),
@@ -92,6 +95,9 @@ def verify(
         output.add({"shielded_random": beside.to_dict()}, f"{baseline.name}: {beside}")
     if result.context["shield"] is not None:
         _add_interventions(output, policy, verifier, seed)
+    if credible:
+        spread = verifier.credible(policy, horizon, games=games, credibility=confidence, seed=seed)
+        output.add({"credible": spread.to_dict(), "credible_win": spread.win}, spread)
     if optimum:
         best = verifier.optimum(horizon)
         gap = best.gap(result.win)

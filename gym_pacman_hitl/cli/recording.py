@@ -1,4 +1,4 @@
-"""The commands about recorded games: `play`, `replay`, `strategy` and `minari`."""
+"""The commands about recorded games: `play`, `replay` and `minari`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -89,46 +89,6 @@ def replay(
     return Output(values, text, *[f"Wrote {gif}"] * (gif is not None))
 
 
-def strategy(
-    sources: Annotated[
-        list[Path], Argument(metavar="RECORDING...", help="Files, folders, or strategies to add.")
-    ],
-    out: Annotated[Path | None, Option("--out", "-o", help="The strategy's JSON file.")] = None,
-    player: Annotated[str | None, Option(help="Use only this player's games.")] = None,
-    observations: Annotated[int | None, Option(min=1, help="Use only the first so many.")] = None,
-    show: Annotated[int, Option(min=0, help="How many common situations to list.")] = 5,
-    picture: Annotated[Path | None, Option(help="Draw it, as .png, .svg or .pdf.")] = None,
-) -> Output:
-    """Turn recordings into a strategy, and show what it has learned."""
-    from gym_pacman_hitl.agents.strategy import Strategy
-    from gym_pacman_hitl.experiments import strategy_report
-    from gym_pacman_hitl.experiments.lookup import is_strategy_file
-    from gym_pacman_hitl.recordings import read_recordings
-
-    saved = [Strategy.load(source) for source in sources if is_strategy_file(source)]
-    paths = [source for source in sources if not is_strategy_file(source)]
-    if saved and (player or observations):
-        raise PacmanError("--player and --observations choose among recordings, not strategies")
-    games = _games_of(player, read_recordings(paths)) if paths else []
-    result = (Strategy.from_recordings(games, observations) if games else Strategy()).merge(*saved)
-    values = {"games": result.games, "observations": result.observations}
-    output = Output(values, repr(result) + "\n")
-    pieces = result.coverage()
-    details = {"players": result.players, "simulated": result.simulated, "coverage": pieces}
-    output.add(details | {"states": len(result.states)}, strategy_report.coverage_table(pieces))
-    if show and result.observations:
-        output.add({}, strategy_report.situations_table(result, show))
-    if picture is not None:
-        from gym_pacman_hitl.experiments.plots import save_figure
-
-        save_figure(strategy_report.strategy_figure(result), picture)
-        output.add({"picture": str(picture)}, f"Wrote {picture}")
-    if out is not None:
-        result.save(out)
-        output.add({"file": str(out)}, f"Wrote {out}")
-    return output
-
-
 def minari(
     recordings: Recordings,
     dataset: Annotated[str, Option(help="Its id in Minari's local store.")] = "pacman/play-v0",
@@ -136,22 +96,11 @@ def minari(
     player: Annotated[str | None, Option(help="Use only this player's games.")] = None,
 ) -> Output:
     """Export recordings for offline RL: one Minari dataset for each layout."""
-    from gym_pacman_hitl.recordings import export_minari, read_recordings
+    from gym_pacman_hitl.recordings import export_minari
+    from gym_pacman_hitl.recordings.reading import games_of
 
-    ids = export_minari(_games_of(player, read_recordings(recordings)), dataset, view)
+    ids = export_minari(games_of(player, recordings), dataset, view)
     return Output({"datasets": ids}, *(f"Wrote the Minari dataset {name}" for name in ids))
-
-
-def _games_of(player: str | None, games: list["Recording"]) -> list["Recording"]:
-    from gym_pacman_hitl.recordings.recorder import checked_player
-
-    if player is None:
-        return games
-    own = [game for game in games if game.player == checked_player(player)]
-    if not own:
-        players = ", ".join(sorted({game.player for game in games}))
-        raise PacmanError(f"no games of {player!r} there, only of {players}")
-    return own
 
 
 def _recorded_game(source: str, number: int) -> "Recording":

@@ -178,7 +178,7 @@ def _watch(
         ):
             rounds = game.rows[:-1], game.actions, game.ghost_actions
             evidence = observer.likelihoods(game.game, *rounds).cumsum(axis=0)
-            beliefs.append(observer.beliefs(evidence[[rng.integers(len(evidence)), -1]]))
+            beliefs.append(observer.beliefs(evidence[[int(rng.integers(len(evidence))), -1]]))
             truths.append(index)
             distinct.append(_differs(observer, game, index))
     early, final = np.swapaxes(beliefs, 0, 1)

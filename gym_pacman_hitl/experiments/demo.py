@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gym_pacman_hitl.agents.human import THESIS_AGENTS, RandomAgent, SafeAgent
+from gym_pacman_hitl.agents.human import RandomAgent, SafeAgent
 from gym_pacman_hitl.agents.runs import record_games
 from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
 from gym_pacman_hitl.agents.strategy import Strategy
 from gym_pacman_hitl.errors import PacmanError
 from gym_pacman_hitl.experiments.comparison import Comparison, compare
+from gym_pacman_hitl.experiments.lookup import IMITATORS
 from gym_pacman_hitl.experiments.parallel import run_all
 from gym_pacman_hitl.files import PathLike
 from gym_pacman_hitl.game.chance import generator
@@ -29,7 +30,7 @@ from gym_pacman_hitl.verification.verifier import Verifier, is_small
 
 THESIS_OBSERVATIONS = dict(zip(SIMULATED_PLAYERS, (1597, 2397, 4016, 6085), strict=True))
 _SEEDS = 3
-_PPO = "ppo,steps=300000"
+_PPO = "ppo,steps=250000"
 _TREE_BUDGET_ON_LARGE_MAZES = 20_000
 
 
@@ -112,8 +113,9 @@ def _simulated(folder: Path, seed: int) -> dict[str, list[Recording]]:
 
 def _lineup(files: Mapping[str, Path], small: bool, has_ppo: bool) -> dict[str, str]:
     lineup = {"Random": "random"}
-    for (player, file), kind in itertools.product(files.items(), THESIS_AGENTS):
-        lineup[f"{kind.title()} of {player}"] = f"{kind}:{file}"
+    kinds = {kind.title(): kind for kind in IMITATORS} | {"Faithful pooled": "pooled,temperature=1"}
+    for (player, file), (title, kind) in itertools.product(files.items(), kinds.items()):
+        lineup[f"{title} of {player}"] = f"{kind}:{file}"
     lineup["Random, shielded"] = "random,shield"
     for player, file in files.items():
         lineup[f"Safe of {player}, shielded"] = f"safe,shield:{file}"

@@ -7,18 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
-from gym_pacman_hitl.agents.strategy import Strategy, Tally
 from gym_pacman_hitl.errors import TooLargeError
 from gym_pacman_hitl.experiments import comparison_report, plots
 from gym_pacman_hitl.experiments.demo import Demo
 from gym_pacman_hitl.experiments.report import Block, write_report
-from gym_pacman_hitl.experiments.strategy_report import shrinkage
-from gym_pacman_hitl.experiments.tables import ABSENT, Table, count, percent
+from gym_pacman_hitl.experiments.strategy_report import own_win_rate, shrinkage
+from gym_pacman_hitl.experiments.tables import Table, count, percent
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import OUTCOME, PLAYING
 from gym_pacman_hitl.game.views import RelativeView
 from gym_pacman_hitl.recordings.recording import Recording
-from gym_pacman_hitl.results import share_interval
 from gym_pacman_hitl.verification.tree import Tree
 from gym_pacman_hitl.verification.verifier import Verifier, is_small
 
@@ -39,6 +37,13 @@ def save_demo(demo: Demo, folder: Path) -> Path:
                 " do better than the player. A random choice is a move in a situation that the"
                 " strategy has not seen."
             )
+        own = "; ".join(
+            f"{who} {percent(*own_win_rate(it))}" for who, it in demo.strategies.items()
+        )
+        intro.append(
+            "Pooled is decisive, and plays what the player meant. Only faithful pooled describes"
+            f" the player. Their own win rates, on the layouts that they played: {own}."
+        )
         sections[heading] = [
             [plots.maze_picture(name, game.layout)],
             *intro,
@@ -55,17 +60,11 @@ def players_table(demo: Demo) -> Table:
             "Player": name,
             "Games": count(strategy.games),
             "Observations": count(strategy.observations),
-            "Own win rate": own_win_rate(strategy),
+            "Own win rate": percent(*own_win_rate(strategy)),
         }
         for name, strategy in demo.strategies.items()
     ]
     return Table("Players", rows, "Win rates are over finished games, with 95% intervals.")
-
-
-def own_win_rate(strategy: Strategy) -> str:
-    tally = sum(strategy.results.values(), Tally())
-    games = tally.wins + tally.losses
-    return percent(tally.wins / games, share_interval(tally.wins, games)) if games else ABSENT
 
 
 def _players(demo: Demo) -> list[Block]:

@@ -18,6 +18,7 @@ from gym_pacman_hitl.agents.foreign import as_policy
 from gym_pacman_hitl.agents.human import THESIS_AGENTS, RandomAgent
 from gym_pacman_hitl.agents.learner import Learner
 from gym_pacman_hitl.agents.policy import Policy
+from gym_pacman_hitl.agents.pooled import PooledAgent
 from gym_pacman_hitl.agents.shielded import ShieldedPolicy
 from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
 from gym_pacman_hitl.agents.strategy import FORMAT as STRATEGY_FORMAT
@@ -27,10 +28,11 @@ from gym_pacman_hitl.game.features import FEATURE_SETS
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.shield import OnlineShield
 from gym_pacman_hitl.recordings.lines import FORMAT as RECORDING_FORMAT
+from gym_pacman_hitl.recordings.recording import Recording
 from gym_pacman_hitl.verification.optimal import OptimalAgent
 
 PLUG_INS = "gym_pacman_hitl.agents"
-IMITATORS: dict[str, Callable[..., Policy]] = {**THESIS_AGENTS}
+IMITATORS: dict[str, Callable[..., Policy]] = {**THESIS_AGENTS, "pooled": PooledAgent}
 LEARNERS = {
     "q": "QLearning",
     "approx-q": "ApproximateQ",
@@ -103,9 +105,10 @@ def load_agent(name: str, game: Game, shield: dict[str, Any] | None = None) -> P
     return ShieldedPolicy(policy, OnlineShield(game, **settings), replace)
 
 
-def load_strategy(*sources: str | Path) -> Strategy:
+def load_strategy(*sources: str | Path | Recording) -> Strategy:
     """The sum of strategy files and of recordings."""
-    saved = [source for source in sources if is_strategy_file(source)]
+    paths = [source for source in sources if not isinstance(source, Recording)]
+    saved = [path for path in paths if is_strategy_file(path)]
     recordings = [source for source in sources if source not in saved]
     own = Strategy.from_recordings(recordings) if recordings else Strategy()
     return own.merge(*map(Strategy.load, saved))
@@ -121,6 +124,12 @@ def is_strategy_file(source: str | Path) -> bool:
     return STRATEGY_FORMAT.encode() in head or (
         path.suffix.lower() == ".json" and RECORDING_FORMAT.encode() not in head
     )
+
+
+def check_replaceable(path: Path) -> None:
+    """A slip in a command must not write a strategy over somebody's games."""
+    if path.is_file() and path.stat().st_size and not is_strategy_file(path):
+        raise PacmanError(f"{path} exists and is not a strategy: choose another name")
 
 
 def check_effort(learner: type[Learner], effort: dict[str, int]) -> None:

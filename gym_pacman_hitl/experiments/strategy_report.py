@@ -1,13 +1,14 @@
 """What a strategy has learned, as tables and as a picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gym_pacman_hitl.agents.human import FoodAgent, GhostAgent, GreedyAgent
-from gym_pacman_hitl.agents.strategy import Strategy
-from gym_pacman_hitl.experiments.tables import Table, count, percent
+from gym_pacman_hitl.agents.strategy import Strategy, Tally
+from gym_pacman_hitl.experiments.imitation import CurvePoint, Likeness
+from gym_pacman_hitl.experiments.tables import Table, count, number, percent
 from gym_pacman_hitl.game.actions import DIRECTIONS
 from gym_pacman_hitl.game.index import distinct_rows
 from gym_pacman_hitl.game.relative import (
@@ -22,6 +23,7 @@ from gym_pacman_hitl.game.relative import (
 )
 from gym_pacman_hitl.game.state import Ints, Row, Rows
 from gym_pacman_hitl.recordings.coverage import Coverage
+from gym_pacman_hitl.results import Interval, share_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,6 +66,39 @@ def situations_table(strategy: Strategy, most: int) -> Table:
     return Table("The most common situations", rows)
 
 
+def likeness_table(rows: Sequence[Likeness]) -> Table:
+    cells = [
+        {
+            "Agent": row.agent,
+            "Smoothing": number(row.smoothing),
+            "Log-likelihood a move": number(row.log_likelihood, row.log_likelihood_interval, 3),
+            "Agreement": percent(row.agreement, row.agreement_interval),
+        }
+        for row in rows
+    ]
+    note = f"On {rows[0].moves:,} held-out moves, fatal ones included; 95% intervals over games."
+    return Table("How like the player is each agent?", cells, note)
+
+
+def curve_table(points: Sequence[CurvePoint], layout: str) -> Table:
+    rows: dict[int, dict[str, str]] = {}
+    for point in points:
+        row = rows.setdefault(point.observations, {"Observations": count(point.observations)})
+        row[point.agent] = percent(point.win_rate, point.win_rate_interval)
+    note = (
+        "Intervals are over test games, for these very observations. Once the rates level off, more"
+        " games add little. Only faithful pooled describes the player."
+    )
+    return Table(f"Win rate on {layout} against observations", list(rows.values()), note)
+
+
+def own_win_rate(strategy: Strategy) -> tuple[float | None, Interval | None]:
+    """Over the player's whole, finished games."""
+    tally = sum(strategy.results.values(), Tally())
+    games = tally.wins + tally.losses
+    return (tally.wins / games, share_interval(tally.wins, games)) if games else (None, None)
+
+
 def common_situations(strategy: Strategy, most: int) -> tuple[Rows, Ints]:
     """Labelled relative states and their counts, most observed first."""
     situations, numbers = distinct_rows(labelled(strategy.states))
@@ -87,26 +122,45 @@ def shrinkage(game_states: int, relative_states: Rows) -> dict[str, str]:
     }
 
 
-def strategy_figure(strategy: Strategy) -> "Figure":
-    """Coverage by field piece, above the twelve most common situations."""
+def strategy_figure(strategy: Strategy, curve: Sequence[CurvePoint] = ()) -> "Figure":
+    """Coverage by field piece and any curve, above the twelve most common situations."""
     from matplotlib.figure import Figure
 
     from gym_pacman_hitl.experiments.plots import styled
 
     with styled():
         figure = Figure((12, 11))
-        grid = figure.add_gridspec(2, height_ratios=(1, 4))
+        grid = figure.add_gridspec(2, height_ratios=(1, 3))
         top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         pieces = strategy.coverage()
-        axes = top.add_subplot(title=repr(strategy), xlabel="observations")
+        axes = top.add_subplot(1, 1 + bool(curve), 1, title="Coverage", xlabel="observations")
         bars = axes.barh(list(pieces), [piece.observations for piece in pieces.values()])
         axes.bar_label(bars, [f" {piece.familiar:.0%} familiar" for piece in pieces.values()])
         axes.invert_yaxis()
-        axes.margins(x=0.12)
+        axes.margins(x=0.25)
+        top.suptitle(repr(strategy))
+        if curve:
+            _draw_curve(top.add_subplot(1, 2, 2), curve)
         bottom.suptitle("The most common situations, with Pac-Man heading up")
         for place, situation in enumerate(zip(*common_situations(strategy, 12), strict=True), 1):
             _draw_situation(bottom.add_subplot(3, 4, place), *situation)
     return figure
+
+
+def _draw_curve(axes: Any, curve: Sequence[CurvePoint]) -> None:
+    for agent in dict.fromkeys(point.agent for point in curve):
+        own = [point for point in curve if point.agent == agent]
+        sizes = [point.observations for point in own]
+        axes.plot(sizes, [point.win_rate for point in own], ".-", label=agent)
+        axes.fill_between(
+            sizes, *np.transpose([point.win_rate_interval for point in own]), alpha=0.15
+        )
+    axes.set(
+        title=f"Win rate on {curve[0].layout}", xlabel="observations", xscale="log", ylim=(0, 1.02)
+    )
+    axes.set_xticks(sizes, map(count, sizes))
+    axes.minorticks_off()
+    axes.legend(frameon=False)
 
 
 def _draw_situation(axes: Any, situation: Row, counts: Ints) -> None:

@@ -55,7 +55,7 @@ def measure(policy: Policy, setting: Setting, games: int, seed: int) -> list[Tri
     evaluation, exact = evaluate(policy, setting, games, seed), None
     if not policy.has_memory:
         with contextlib.suppress(TooLargeError, MissingDependencyError):
-            exact = _verifier(setting).check(policy, setting.round_limit, method="exact")
+            exact = quick_verifier(setting).check(policy, setting.round_limit, method="exact")
     return [Trial(evaluation, exact)]
 
 
@@ -77,10 +77,10 @@ def train_and_measure(
 
 def find_optimum(setting: Setting) -> list[Optimum]:
     try:
-        return [_verifier(setting).optimum(setting.round_limit)]
+        return [quick_verifier(setting).optimum(setting.round_limit)]
     except (TooLargeError, MissingDependencyError):
         return []
 
 
-def _verifier(setting: Setting) -> Verifier:
+def quick_verifier(setting: Setting) -> Verifier:
     return Verifier(setting, STATE_BUDGET if is_small(setting.game) else _BUDGET_ON_LARGE_MAZES)

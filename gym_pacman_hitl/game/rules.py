@@ -147,6 +147,6 @@ def ghost_block(ghost: int) -> int:
 
 
 @inlined_kernel
-def copy_row(source: Row, target: Row) -> None:
+def copy_row(source: Any, target: Any) -> None:
     for word in range(len(target)):
         target[word] = source[word]

@@ -12,6 +12,7 @@ from gym_pacman_hitl.envs.sdl import pygame
 from gym_pacman_hitl.envs.window import Window, checked_speed, is_quit, timed
 from gym_pacman_hitl.envs.wrappers import Env
 from gym_pacman_hitl.game.actions import STOP
+from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import State
 from gym_pacman_hitl.recordings.controls import Steering, direction_of, pressed
 
@@ -37,7 +38,7 @@ class KeyboardPlayer:
         self.speed, self.turn_based = checked_speed(speed), turn_based
         self._window = Window(for_people=True)
         self._events: deque[pygame.Event] = deque()
-        self._scene: Scene | None = None
+        self._scene = Scene(Game().initial_state(), 0)  # what the first bars are shown over
 
     def __enter__(self) -> Self:
         return self
@@ -89,7 +90,6 @@ class KeyboardPlayer:
             if self._steer(steering):
                 self._pause(steering)
                 self._count_down(steering)
-            assert self._scene is not None
             state = self._scene.state
             yield steering.action(state.layout.exits(state.pacman))
 
@@ -129,7 +129,6 @@ class KeyboardPlayer:
             self._show(progress=progress)
 
     def _show(self, **changes: object) -> None:
-        assert self._scene is not None
         self._window.show(dataclasses.replace(self._scene, **changes))  # type: ignore[arg-type]
         self._events.extend(pygame.event.get())
 

@@ -21,6 +21,7 @@ from gym_pacman_hitl.recordings.lines import (
     RoundLine,
     recording_of,
 )
+from gym_pacman_hitl.recordings.recorder import checked_player
 from gym_pacman_hitl.recordings.recording import Recording
 
 Sources = PathLike | Recording | Iterable[PathLike | Recording]
@@ -55,6 +56,16 @@ def by_player(sources: Sources) -> dict[str, list[Recording]]:
     for game in read_recordings(sources):
         players.setdefault(game.player_label, []).append(game)
     return players
+
+
+def games_of(player: str | None, sources: Sources) -> list[Recording]:
+    """One player's games, or with None everyone's."""
+    games = read_recordings(sources)
+    own = [game for game in games if player is None or game.player == checked_player(player)]
+    if not own:
+        players = ", ".join(sorted({game.player for game in games}))
+        raise PacmanError(f"no games of {player!r} there, only of {players}")
+    return own
 
 
 def _read_path(path: Path) -> Iterator[Recording]:

@@ -1,0 +1,230 @@
+"""The pooled imitator: one choice model over all of a strategy's situations."""
+
+import copy
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gym_pacman_hitl.agents.human import UNIFORM_ON_EXITS, checked_strategy
+from gym_pacman_hitl.agents.policy import Agent, Decision
+from gym_pacman_hitl.agents.strategy import Strategy
+from gym_pacman_hitl.errors import non_negative
+from gym_pacman_hitl.game.actions import ACTIONS, DIRECTIONS
+from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
+from gym_pacman_hitl.game.features import dot
+from gym_pacman_hitl.game.relative import FOOD, GHOSTS, GO, IS_EXIT, LEFT, REVERSE, RIGHT, WAY, WAYS
+from gym_pacman_hitl.game.routes import NO_ROUTE
+from gym_pacman_hitl.game.state import Bools, Floats, Row, Rows
+from gym_pacman_hitl.game.views import Observations, RelativeView
+
+DECISIVE, FAITHFUL = 0.2, 1.0
+
+# An exit's features. None tells Left from Right, so mirror images share their evidence.
+FEATURES = (
+    "reverses",
+    "turns",
+    "reverses at a junction",
+    "log food distance",
+    "nearest food",
+    "eats",
+    "ghost nearness",
+    "ghost nearness squared",
+    "reverses when alarmed",
+    "nearest food when alarmed",
+)
+HABITS = ("coasts in a corridor", "coasts in a corner", "coasts at a junction", "slips")
+_WEIGHTS = len(FEATURES)
+# For each way: which of the habits is its coasting, and whether it has a way on at all.
+_COASTING = np.array([{"Straight": 0, "Corner": 1}.get(way, 2) for way in WAYS])
+_HAS_GO = IS_EXIT[:, GO].copy()
+_OUT_OF_REACH = 60
+_LEAPS, _LEAPFROGS = 2, 5
+_LOGS = np.log(np.arange(_OUT_OF_REACH + 1).clip(1))
+_ALARMS = np.exp((1 - np.arange(_OUT_OF_REACH + 1)) / 3)
+# A normal prior on the weights and the habits' log-odds. It knows nothing of ghosts or food.
+_PRIOR_MEAN = np.array([0.0] * _WEIGHTS + [-2.0] * len(HABITS))
+_PRIOR_PRECISION = np.array([0.03] * _WEIGHTS + [0.25] * len(HABITS))
+
+
+class PooledAgent(Agent):
+    """Weighs each exit by its food and its ghosts at once, with weights fitted to all of a
+    strategy's moves, the fatal ones included.
+
+    People often press no key in time, and coast on into what they would never choose. The model
+    fits how often, and how often they slip, so that these moves do not blur what they meant.
+
+    Args:
+        temperature: 1 is faithful, and only that describes the person. Lower is more decisive:
+            coasting and slips are gone by 0.5, and 0 always takes the most appealing exit.
+    """
+
+    view = RelativeView()
+    kind = "pooled"
+
+    def __init__(self, strategy: Strategy, temperature: float = DECISIVE) -> None:
+        from scipy import optimize  # slow to import
+
+        self.strategy = checked_strategy(strategy)
+        self.temperature = non_negative("temperature", temperature)
+        self._features = np.zeros((len(strategy.states), DIRECTIONS, _WEIGHTS))
+        _write_all_features(strategy.states, self._features)
+        start = np.zeros(len(_PRIOR_MEAN))
+        start[-1] = _PRIOR_MEAN[-1]
+        fit = optimize.minimize(self._loss, start, jac=True, method="BFGS", options={"gtol": 1e-3})
+        self.parameters: Floats = np.array(fit.x)
+
+    @property
+    def name(self) -> str:
+        manner = {DECISIVE: "", FAITHFUL: "faithful "}.get(self.temperature)
+        at = f" at temperature {self.temperature:g}" if manner is None else ""
+        return f"{manner or ''}pooled of {self.strategy.name}{at}"
+
+    @property
+    def named_weights(self) -> dict[str, float]:
+        """Each feature's weight, then each habit's probability."""
+        values = [*self.parameters[:_WEIGHTS], *_habits(self.parameters)]
+        return dict(zip((*FEATURES, *HABITS), map(float, values), strict=True))
+
+    def at(self, temperature: float) -> Self:
+        """The same fit at another temperature."""
+        other = copy.copy(self)
+        other.temperature = non_negative("temperature", temperature)
+        return other
+
+    def choose(self, observations: Observations, masks: Bools) -> Decision:
+        weights = self.parameters[:_WEIGHTS] / max(self.temperature, 1e-9)
+        habits = _habits(self.parameters) * np.clip(2 * self.temperature - 1, 0, 1)
+        return Decision(_odds(observations, weights, habits)[1])
+
+    def plausible(self, rng: np.random.Generator) -> Iterator[Self]:
+        """Endless draws from the parameters' posterior."""
+        steps = 1e-4 * np.eye(len(self.parameters))
+        slopes = [
+            self._loss(self.parameters + h)[1] - self._loss(self.parameters - h)[1] for h in steps
+        ]
+        curvatures, axes = np.linalg.eigh(np.array(slopes) / 2e-4)
+        spread = axes / np.sqrt(np.maximum(curvatures, _PRIOR_PRECISION.min()))
+        place = self.parameters
+        while True:
+            for _ in range(_LEAPS):
+                place = self._leap(place, spread, rng)
+            other = copy.copy(self)
+            other.parameters = place
+            yield other
+
+    def _leap(self, start: Floats, spread: Floats, rng: np.random.Generator) -> Floats:
+        """One step of Hamiltonian Monte Carlo, in coordinates that `spread` makes about normal."""
+        push, size = rng.standard_normal(len(start)), rng.uniform(0.1, 0.5)
+        place, (loss, slope) = start, self._loss(start)
+        energy = loss + push @ push / 2
+        for _ in range(_LEAPFROGS):
+            push = push - size / 2 * slope @ spread
+            place = place + size * spread @ push
+            loss, slope = self._loss(place)
+            push = push - size / 2 * slope @ spread
+        return place if rng.exponential() > loss + push @ push / 2 - energy else start
+
+    def _loss(self, parameters: Floats) -> tuple[float, Floats]:
+        """The negative log-posterior and its gradient."""
+        states, habits = self.strategy.states, _habits(parameters)
+        counts, ways = self.strategy.counts + self.strategy.fatal, states[:, WAY]
+        meant, odds = (
+            part[:, :DIRECTIONS] for part in _odds(states, parameters[:_WEIGHTS], habits)
+        )
+        odds = np.maximum(odds, 1e-300)
+        pulls, coasts, slips = counts / odds, habits[_COASTING[ways]] * _HAS_GO[ways], habits[-1]
+        on_meant = (pulls * meant).sum(axis=1)
+        shifts = meant * (pulls - on_meant[:, None]) * ((1 - coasts) * (1 - slips))[:, None]
+        on_even = (pulls * UNIFORM_ON_EXITS[ways, :DIRECTIONS]).sum(axis=1)
+        on_coasting = (pulls[:, GO] - (1 - slips) * on_meant - slips * on_even) * _HAS_GO[ways]
+        on_habits = np.bincount(_COASTING[ways], on_coasting, len(HABITS)).astype(np.float64)
+        on_habits[-1] = (on_even - on_meant) @ (1 - coasts)
+        on_weights = np.einsum("sa,saf->f", shifts, self._features)
+        gap = parameters - _PRIOR_MEAN
+        loss = _PRIOR_PRECISION @ gap**2 / 2 - (counts * np.log(odds)).sum()
+        return float(loss), _PRIOR_PRECISION * gap - [
+            *on_weights,
+            *on_habits * habits * (1 - habits),
+        ]
+
+
+def _habits(parameters: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(parameters[_WEIGHTS:] / 2)) / 2)
+
+
+def _odds(observations: Rows, weights: Floats, habits: Floats) -> NDArray[np.float64]:
+    """(2, observations, 5): what the player means to do, and what comes of it."""
+    odds = np.zeros((2, len(observations), ACTIONS))
+    _write_odds(observations, weights, habits, np.empty((DIRECTIONS, _WEIGHTS)), odds[0], odds[1])
+    return odds
+
+
+@inlined_kernel
+def _distance(observation: Row, field: int) -> int:
+    distance = int(observation[field])
+    return _OUT_OF_REACH if distance == NO_ROUTE else min(distance, _OUT_OF_REACH)
+
+
+@inlined_kernel
+def _write_features(observation: Row, features: Floats) -> None:
+    nearest_food = nearest_ghost = _OUT_OF_REACH
+    exits = 0
+    for way in range(DIRECTIONS):
+        nearest_food = min(nearest_food, _distance(observation, FOOD + way))
+        nearest_ghost = min(nearest_ghost, _distance(observation, GHOSTS + way))
+        exits += IS_EXIT[observation[WAY], way]
+    alarm = _ALARMS[nearest_ghost]
+    for way in range(DIRECTIONS):
+        food, nearness = (
+            _distance(observation, FOOD + way),
+            1 / _distance(observation, GHOSTS + way),
+        )
+        reverses, is_nearest = 1.0 * (way == REVERSE), 1.0 * (food == nearest_food)
+        values = (
+            reverses,
+            1.0 * (way in (LEFT, RIGHT)),
+            reverses * (exits > 2),
+            _LOGS[food],
+            is_nearest,
+            1.0 * (food == 1),
+            nearness,
+            nearness * nearness,
+            reverses * alarm,
+            is_nearest * alarm,
+        )
+        for feature in range(_WEIGHTS):
+            features[way, feature] = values[feature]
+
+
+@kernel
+def _write_all_features(observations: Rows, features: Floats) -> None:
+    for index in range(len(observations)):
+        _write_features(observations[index], features[index])
+
+
+@kernel
+def _write_odds(
+    observations: Rows,
+    weights: Floats,
+    habits: Floats,
+    features: Floats,
+    meant: Floats,
+    odds: Floats,
+) -> None:
+    for index in range(len(observations)):
+        way, own = observations[index, WAY], meant[index]
+        _write_features(observations[index], features)
+        best, total = -np.inf, 0.0
+        for side in range(DIRECTIONS):
+            own[side] = dot(features[side], weights) if IS_EXIT[way, side] else -np.inf
+            best = max(best, own[side])
+        for side in range(DIRECTIONS):
+            own[side] = np.exp(own[side] - best) if IS_EXIT[way, side] else 0.0
+            total += own[side]
+        coasts, slips = habits[_COASTING[way]] * _HAS_GO[way], habits[-1]
+        for side in range(DIRECTIONS):
+            own[side] /= total
+            pressed = (1 - slips) * own[side] + slips * UNIFORM_ON_EXITS[way, side]
+            odds[index, side] = (1 - coasts) * pressed + coasts * (side == GO)
