@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark studies
 
 demo: .venv/installed
 	$(BIN)/pacman-hitl demo --out demo
@@ -20,8 +20,17 @@ lint: .venv/installed
 	cd "$$tree" && "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" \
 		--cache-dir "$(CURDIR)/.mypy_cache" -p gym_pacman_hitl
 
-benchmark: .venv/installed
-	$(BIN)/python benchmarks/speed.py
+benchmark: .venv/installed .venv-peers/installed
+	$(BIN)/python benchmarks/speed.py --peers .venv-peers/bin/python $(ARGS)
+
+studies: .venv/installed
+	$(BIN)/python benchmarks/studies.py $(ARGS)
+
+# The peers pin versions of their own, so they get an environment of their own.
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

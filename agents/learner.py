@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from gym_pacman_hitl.agents.foreign import as_policy
-from gym_pacman_hitl.agents.human import SafeAgent
 from gym_pacman_hitl.agents.policy import Agent, Policy
+from gym_pacman_hitl.agents.pooled import PooledAgent
 from gym_pacman_hitl.agents.shielded import ShieldedPolicy
 from gym_pacman_hitl.agents.strategy import Strategy
 from gym_pacman_hitl.envs.setting import Setting, setting_of
@@ -72,7 +72,7 @@ class Learner(Agent):
     Args:
         env: an env or a `Game`. In a `Shielded` env the learner chooses among the allowed actions,
             and `wrap` and `as_trained` put that shield back later.
-        warm_start: a `Strategy` or a policy to start from.
+        warm_start: a policy to start from, or a `Strategy`, which stands for its pooled agent.
         seed: the same seed and calls give the same model.
         settings: the fields of the learner's `Settings`.
     """
@@ -195,7 +195,7 @@ class Learner(Agent):
 
 
 def guide_from(source: Any) -> Policy:
-    return SafeAgent(source) if isinstance(source, Strategy) else as_policy(source)
+    return PooledAgent(source) if isinstance(source, Strategy) else as_policy(source)
 
 
 def checked_settings(schema: type[Any], kind: str, given: dict[str, Any]) -> Any:

@@ -1,7 +1,7 @@
 """The agents that a strategy's counts, fatal moves included, leave plausible."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -111,7 +111,7 @@ class _Drawn(Agent):
         return Decision(odds)
 
 
-def _summed(numbers: list[Ints], parts: list[Floats], keys: int) -> Floats:
+def _summed(numbers: list[Ints], parts: list[Any], keys: int) -> Floats:
     totals = np.zeros((keys, ACTIONS))
     np.add.at(totals, np.concatenate(numbers), np.concatenate(parts))
     return totals
@@ -131,7 +131,7 @@ class _Prior(NamedTuple):
         fits = (special.gammaln(weights + seen[taken]) - special.gammaln(weights)).sum(axis=2)
         fits += (special.gammaln(grid) - special.gammaln(grid + seen.sum(axis=1))).sum(axis=2)
         row, column = np.unravel_index((fits + rng.gumbel(size=fits.shape)).argmax(), fits.shape)
-        return cls(_CONCENTRATIONS[row], _SHARPNESSES[column])
+        return cls(float(_CONCENTRATIONS[row]), float(_SHARPNESSES[column]))
 
 
 def _weights(priors: dict[int, _Prior], keys: Observations, means: Floats) -> Floats:
