@@ -3,7 +3,7 @@
 import numpy as np
 
 from gym_pacman_hitl.errors import whole_number
-from gym_pacman_hitl.game.chance import Seed, Streams, draw, new_streams
+from gym_pacman_hitl.game.chance import Seed, Streams, draw_actions, new_streams
 from gym_pacman_hitl.game.compiling import kernel
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.rules import copy_row
@@ -67,9 +67,7 @@ class Batch:
         return self.started - len(self)
 
     def draw(self, odds: Floats) -> Ints:
-        actions = np.empty(len(self), np.int64)
-        _draw_actions(odds, self.streams, actions)
-        return actions
+        return draw_actions(odds, self.streams)
 
     def play(self, actions: Ints) -> Ints:
         """Play a round, and start new games in lanes that come free. Returns the ghosts' moves."""
@@ -88,12 +86,6 @@ class Batch:
             self.states, self.streams = self.states[:live], self.streams[:live]
             self.lanes = self.lanes[:live]
         return moves
-
-
-@kernel
-def _draw_actions(odds: Floats, streams: Streams, actions: Ints) -> None:
-    for lane in range(len(actions)):
-        actions[lane] = draw(odds[lane], streams, lane)
 
 
 @kernel

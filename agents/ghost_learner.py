@@ -151,7 +151,7 @@ class GhostLearner:
 
     def _update(self, steps: Transitions) -> None:
         if self._network is None:
-            weights, hidden = self.ghosts.brain
+            weights, hidden = map(np.copy, self.ghosts.brain)
             _q_updates(weights, self.settings.learning_rate, *steps)
         else:
             weights, hidden = self._network.update(steps, self.settings.learning_rate)

@@ -214,7 +214,7 @@ def _nearest_pairs(labels: Row, observation: Row, field: int) -> tuple[int, int]
     """The two least (label, exit) pairs, each as one number that sorts as the pair does."""
     first = second = _NO_PAIR
     for way in range(DIRECTIONS):
-        pair = labels[observation[field + way]] * DIRECTIONS + way
+        pair = labels[np.uint16(observation[field + way])] * DIRECTIONS + way
         first, second = min(first, pair), min(second, max(first, pair))
     return first, second
 

@@ -172,7 +172,7 @@ class AdaptivePlayer:
             states, numbers = batch.states.copy(), batch.lanes[:, NUMBER].copy()
             sides = [(self.side, self._choices(evidence[numbers])), (watched, truth[numbers])]
             (pacman, his), (ghosts, theirs) = sides[:: -1 if self.side.is_ghosts else 1]
-            actions = batch.draw(np.ascontiguousarray(pacman.mixed_odds(game, states, his)[:, 0]))
+            actions = batch.draw(pacman.mixed_odds(game, states, his)[:, 0])
             moved, _ = game.after_pacman(states, actions)
             live = moved[:, OUTCOME] == PLAYING
             puppets.odds = ghosts.mixed_odds(game, moved[live], theirs[live])

@@ -9,7 +9,7 @@ import numpy as np
 from gym_pacman_hitl.envs.wrappers import Env, with_view
 from gym_pacman_hitl.errors import PacmanError
 from gym_pacman_hitl.game.actions import ACTIONS, STOP
-from gym_pacman_hitl.game.chance import Seed, generator
+from gym_pacman_hitl.game.chance import Seed, Streams, draw_actions, new_streams
 from gym_pacman_hitl.game.game import Game, checked_distributions
 from gym_pacman_hitl.game.state import Bools, Floats, Ints, Rows
 from gym_pacman_hitl.game.vector import read_vectors, vector_size
@@ -62,18 +62,15 @@ class Policy(ABC):
         """
         observations = self.view.batch(observation)
         masks = self._masks(observations, action_masks)
-        odds = self.action_probabilities(observations, masks)
-        odds = checked_distributions(odds, masks.shape, f"the policy {self.name}")
+        odds = self.choose(observations, masks).odds
         if action_masks is not None:
             odds = self._within(odds, observations, masks)
-        totals = odds.cumsum(axis=1)
-        points = self._generator.random((len(totals), 1)) * totals[:, -1:]
-        actions = (points >= totals[:, :-1]).sum(axis=1)
+        actions = draw_actions(odds, self._stream)
         return (actions if np.ndim(observation) == observations.ndim else actions[0]), None
 
     def seed(self, seed: Seed) -> Self:
         """Make `predict` repeatable."""
-        self._generator = generator(seed)
+        self._stream = new_streams(seed, 1)
         return self
 
     def argmax(self) -> "Policy":
@@ -117,8 +114,8 @@ class Policy(ABC):
         return restricted(effective, masks)
 
     @cached_property
-    def _generator(self) -> np.random.Generator:
-        return generator(None)
+    def _stream(self) -> Streams:
+        return new_streams(None, 1)
 
 
 class Agent(Policy):

@@ -18,7 +18,7 @@ from gym_pacman_hitl.game.state import Floats, Ints, Rows, State
 from gym_pacman_hitl.progress import task
 from gym_pacman_hitl.recordings.recording import Recording
 
-_LANES = 2048
+_LANES = 4096
 _DEMONSTRATION_LANES = 10  # few, so that games run on to their ends
 
 

@@ -9,7 +9,7 @@ from gym_pacman_hitl.agents.policy import Decision, Policy, StateAgent, check_sa
 from gym_pacman_hitl.envs.setting import Setting
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.search import HIGH
-from gym_pacman_hitl.game.shield import OnlineShield, safest
+from gym_pacman_hitl.game.shield import OnlineShield
 from gym_pacman_hitl.game.state import Bools, Ints, Rows
 
 
@@ -45,8 +45,9 @@ class ShieldedPolicy(StateAgent):
             odds = self.policy.decide(game, states, safe, hunger).odds
         if not self.replace:
             return Decision(restricted(odds, safe), guesses, blocked)
-        kept = odds * safe
-        kept[np.arange(len(states)), safest(risks, safe)] += (odds * ~safe).sum(axis=1)
+        kept, likeliest_blocked = odds * safe, (odds * ~safe).argmax(axis=1)
+        safest = self.shield.corrected(states, likeliest_blocked, risks, safe)
+        kept[np.arange(len(states)), safest] += (odds * ~safe).sum(axis=1)
         return Decision(kept, guesses, blocked)
 
 

@@ -22,7 +22,9 @@ def ale(steps=2000):
 def edq_pacai(steps=5000):
     """Its rules alone, which build no observation. A step is one of Pac-Man's turns."""
     board, rng = pacai.core.board.load_path("classic-original"), random.Random(0)
-    agents = {number: pacai.core.agentinfo.AgentInfo("agent-random") for number in board.agent_indexes()}
+    agents = {
+        number: pacai.core.agentinfo.AgentInfo("agent-random") for number in board.agent_indexes()
+    }
 
     def work():
         done = 0

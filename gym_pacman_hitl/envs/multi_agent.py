@@ -1,5 +1,6 @@
 """Pac-Man and each ghost as PettingZoo agents."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -145,8 +146,13 @@ def observations(game: Game, states: Rows) -> Vectors:
     vectors = np.empty((len(states), size), np.float32)
     write_vectors(game.packed, states, vectors)
     seen = np.empty((len(states), 1 + ghosts, size + ghosts), np.float32)
-    seen[..., :size], seen[..., size:] = vectors[:, None], np.eye(1 + ghosts, ghosts, -1)
+    seen[..., :size], seen[..., size:] = vectors[:, None], _identities(ghosts)
     return seen
+
+
+@functools.cache
+def _identities(ghosts: int) -> Vectors:
+    return np.eye(1 + ghosts, ghosts, -1, np.float32)
 
 
 def env(**options: Any) -> MultiAgentPacman:

@@ -11,7 +11,7 @@ from gym_pacman_hitl.envs.env import Info, base_env
 from gym_pacman_hitl.envs.rendering import render
 from gym_pacman_hitl.envs.wrappers import Env, Step, Wrapper, layers, view_of
 from gym_pacman_hitl.errors import PacmanError
-from gym_pacman_hitl.game.actions import checked_action
+from gym_pacman_hitl.game.actions import STOP, checked_action
 from gym_pacman_hitl.game.search import HIGH
 from gym_pacman_hitl.game.shield import OnlineShield, next_hunger
 from gym_pacman_hitl.game.state import FOOD_LEFT, Bools, Floats
@@ -58,14 +58,15 @@ class Shielded(Wrapper, RecordConstructorArgs):
         action, (risks, allowed) = checked_action(action), self._current()
         game, states = self.base.game, self.base.row[None]
         moves = self._view.moves(game, states)[0]
-        move = self.shield.corrected(states, moves[[action]], risks, allowed)
-        blocked = bool(move[0] != moves[action])
-        taken = int(self._view.own_actions(game, states, move)[0]) if blocked else action
+        move = self.shield.corrected(states, moves[action : action + 1], risks, allowed).item()
+        blocked = move != moves.item(action)
+        taken = action if not blocked else STOP if move == STOP else moves.tolist().index(move)
         food = states[0, FOOD_LEFT]
         observation, reward, terminated, truncated, info = self.env.step(taken)
-        self._hunger = next_hunger(self._hunger, food, self.base.row[None])
+        if self.shield.patience is not None:
+            self._hunger = next_hunger(self._hunger, food, self.base.row[None])
         info.update(
-            proposed_action=action, taken_action=taken, blocked=blocked, risks=risks[0, moves]
+            proposed_action=action, taken_action=taken, blocked=blocked, risks=risks.take(moves)
         )
         if terminated:
             self._verdict = risks, game.legal_actions(self.base.row[None])
@@ -82,7 +83,7 @@ class Shielded(Wrapper, RecordConstructorArgs):
         states = self.base.row[None]
         risks = self.shield.bounds(states)[:, HIGH]
         self._verdict = risks, self.shield.allowed(states, risks, self._hunger)
-        info["action_mask"] = self.action_masks().astype(np.int8)
+        info["action_mask"] = self.action_masks().view(np.int8)
 
     def _current(self) -> tuple[Floats, Bools]:
         if self._verdict is None:

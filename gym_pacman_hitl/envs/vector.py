@@ -26,6 +26,7 @@ from gym_pacman_hitl.game.state import (
     FOOD_LEFT,
     LOST,
     OUTCOME,
+    PACMAN,
     PLAYING,
     WON,
     Bools,
@@ -88,6 +89,8 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
         self._rounds = np.zeros(num_envs, np.int64)
         self._hunger = np.zeros(num_envs, np.int64)
         self._scores = np.zeros(num_envs)
+        self._waiting = np.zeros(num_envs, bool)  # finished, and not yet begun again
+        self._everyone = np.ones(num_envs, bool)
         self._risks = np.zeros((num_envs, ACTIONS))
         self._allowed: Bools | None = None
 
@@ -124,28 +127,23 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         if self._allowed is None:
             raise ResetNeeded("no games are in progress: call reset() first")
-        proposed = self._checked(actions)
-        waiting = self.rows[:, OUTCOME] != PLAYING
-        if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
-            raise ResetNeeded(f"env {waiting.argmax()} has finished: reset it first")
+        proposed, mode = self._checked(actions), self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and self._waiting.any():
+            raise ResetNeeded(f"env {self._waiting.argmax()} has finished: reset it first")
         moves = self.view.game_actions(self.game, self.rows, proposed)
         report: Info = {}
         if self.shield is None:
             rewards, _ = self.game.play(self.rows, moves, self._streams)
         else:
             rewards, report = self._play_shielded(self.shield, proposed, moves, self._allowed)
+            report = report if mode is AutoresetMode.SAME_STEP else _flagged(report, ~self._waiting)
         terminated, truncated = np.empty(self.num_envs, bool), np.empty(self.num_envs, bool)
-        _count_round(self.rows, self._rounds, self._round_limit, terminated, truncated)
-        self._scores += rewards
-
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+        games = self.rows, self._rounds, self._hunger, self._scores, self._waiting
+        _count_round(*games, self._start, self._round_limit, rewards, terminated, truncated)
+        if mode is AutoresetMode.SAME_STEP:
             info = self._finish_same_step(terminated | truncated, report)
         else:
-            terminated &= ~waiting
-            truncated &= ~waiting
-            self._restart(waiting, self._start)
-            info = _flagged(self._survey(), np.ones(self.num_envs, bool))
-            info |= _flagged(report, ~waiting)
+            info = _flagged(self._survey(), self._everyone) | report
         return self.view.observe(self.game, self.rows), rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -158,7 +156,7 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
         given = np.asarray(actions)
         if given.shape == (self.num_envs,) and given.dtype.kind in "iu":
             numbers = np.ascontiguousarray(given, np.int64)
-            if numbers.view(np.uint64).max() < ACTIONS:
+            if _are_actions(numbers):
                 return numbers
         shown = " ".join(np.array2string(given, threshold=12).split())
         raise PacmanError(f"actions are {self.num_envs} whole numbers from 0 to 4, not {shown}")
@@ -190,59 +188,90 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
             final = {"final_obs": observations, "_final_obs": done.copy(), "_final_info": done}
             final["final_info"] = _flagged(self._survey() | report, done)
             self._restart(done, self._start)
-        info = _flagged(self._survey(), np.ones(self.num_envs, bool))
+        info = _flagged(self._survey(), self._everyone)
         return info | _flagged(report, ~done) | final
 
     def _restart(self, chosen: Bools, start: Row) -> None:
-        _restart(self.rows, chosen, start, self._rounds, self._hunger, self._scores)
+        _restart_some(self.rows, self._rounds, self._hunger, self._scores, start, chosen)
+        self._waiting[chosen] = False
 
     def _survey(self) -> Info:
         """Work out what may be played next, and the info that every step gives."""
-        outcomes = self.rows[:, OUTCOME]
-        self._allowed = self.game.legal_actions(self.rows)
+        costs, won = np.empty(self.num_envs), np.empty(self.num_envs, bool)
+        self._allowed = np.empty((self.num_envs, ACTIONS), bool)
+        _read_rows(self.rows, self.game.cell_masks, costs, won, self._allowed)
         if self.shield is not None:
-            live = (outcomes != WON) & (outcomes != LOST)
+            live = ~won & (costs == 0)
             states = self.rows[live]
             states[:, OUTCOME] = PLAYING
             self._risks[live] = risks = self.shield.bounds(states)[:, HIGH]
             self._allowed[live] = self.shield.allowed(states, risks, self._hunger[live])
         return {
             "action_mask": self.action_masks().view(np.int8),
-            "cost": (outcomes == LOST).astype(np.float64),
-            "is_success": outcomes == WON,
+            "cost": costs,
+            "is_success": won,
         }
 
 
 def _flagged(values: Info, present: Bools) -> Info:
     """Gymnasium's form: `_key` says which envs have `key`, and the others hold zeros."""
-    count = np.count_nonzero(present)
+    if np.count_nonzero(present) == len(present):
+        return values | {f"_{key}": present.copy() for key in values}
     info = {}
-    for key, value in values.items() if count else ():
-        if count < len(present):
-            value = value.copy()
-            value[~present] = 0
-        info[key], info[f"_{key}"] = value, present.copy()
+    for key, value in values.items() if present.any() else ():
+        info[key], info[f"_{key}"] = value.copy(), present.copy()
+        info[key][~present] = 0
     return info
 
 
 @kernel
+def _are_actions(numbers: Ints) -> bool:
+    valid = True
+    for index in range(len(numbers)):
+        valid &= 0 <= numbers[index] < ACTIONS
+    return valid
+
+
+@kernel
 def _count_round(
-    states: Rows, rounds: Ints, limit: int, terminated: Bools, truncated: Bools
+    states: Rows,
+    rounds: Ints,
+    hunger: Ints,
+    scores: Floats,
+    waiting: Bools,
+    start: Row,
+    limit: int,
+    rewards: Floats,
+    terminated: Bools,
+    truncated: Bools,
 ) -> None:
+    """Games that were waiting begin again, and the others have played a round."""
+    _restart_some(states, rounds, hunger, scores, start, waiting)
     for env in range(len(states)):
-        rounds[env] += 1
+        rounds[env] += not waiting[env]
+        scores[env] += rewards[env]
         terminated[env] = states[env, OUTCOME] != PLAYING
         truncated[env] = rounds[env] >= limit
+        waiting[env] = terminated[env] | truncated[env]
         if truncated[env] and not terminated[env]:
             states[env, OUTCOME] = CUT_OFF
 
 
 @kernel
-def _restart(
-    states: Rows, chosen: Bools, start: Row, rounds: Ints, hunger: Ints, scores: Floats
+def _restart_some(
+    states: Rows, rounds: Ints, hunger: Ints, scores: Floats, start: Row, chosen: Bools
 ) -> None:
     for env in range(len(states)):
         if chosen[env]:
             copy_row(start, states[env])
             rounds[env] = hunger[env] = 0
             scores[env] = 0.0
+
+
+@kernel
+def _read_rows(states: Rows, cell_masks: Bools, costs: Floats, won: Bools, legal: Bools) -> None:
+    for env in range(len(states)):
+        costs[env], won[env] = states[env, OUTCOME] == LOST, states[env, OUTCOME] == WON
+        cell = np.uint16(states[env, PACMAN])
+        for action in range(ACTIONS):
+            legal[env, action] = cell_masks[cell, action]

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gym_pacman_hitl.game.actions import ACTIONS, STOP
-from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
+from gym_pacman_hitl.game.compiling import allocating_kernel, inlined_kernel, kernel
 from gym_pacman_hitl.game.features import BIAS, dot, write_features
-from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.ghosts import fill_ghost_odds
 from gym_pacman_hitl.game.rounds import first_joint_move, next_joint_move
 from gym_pacman_hitl.game.routes import Arrivals, Routes, need_arrivals
@@ -42,16 +41,18 @@ class Beam(NamedTuple):
     reached: Ints
 
 
-def new_beam(game: Game, features: int) -> tuple[Any, ...]:
-    ghosts, width = game.layout.num_ghosts, len(game.initial_state().row)
-    return (
+@allocating_kernel
+def new_beam(rules: Rules, width: int, features: int) -> Beam:
+    ghosts = rules.ghosts
+    return Beam(
         np.zeros((2, BEAM + 1, width), np.int16),
         np.zeros((2, BEAM + 1, ghosts), np.int64),
         np.zeros((2, BEAM + 1), np.int64),
         np.zeros((ghosts, ACTIONS)),
         np.zeros(ghosts, np.int64),
         np.zeros((ACTIONS, features)),
-        *np.zeros((2, len(game.layout.cells)), np.int64),
+        np.zeros(rules.cells, np.int64),
+        np.zeros(rules.cells, np.int64),
     )
 
 

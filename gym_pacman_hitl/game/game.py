@@ -116,9 +116,8 @@ class Game:
         missing = self.layout.num_ghosts - len(moves)
         if missing < 0:
             raise PacmanError(f"{len(moves)} ghost actions for {self.layout.num_ghosts} ghosts")
-        states, rewards = self.replay(
-            state, np.array([checked_action(action)]), np.array([moves + [STOP] * missing], int)
-        )
+        own, theirs = np.array([checked_action(action)]), np.array([moves + [STOP] * missing], int)
+        states, rewards = self._replay(self.live_row(state), own, theirs)
         return self.state(states[1]), float(rewards[0])
 
     def transitions(self, state: State, action: int) -> list[tuple[float, State, float]]:
@@ -191,8 +190,8 @@ class Game:
 
     def ghost_odds(self, states: Rows) -> Floats:
         """(states, ghosts, 5) after Pac-Man's half. Rows of finished games mean nothing."""
-        if self.has_built_in_ghosts:
-            return self.ghosts.move_probabilities(self, states)
+        if self.ghosts.move_probabilities.__module__.startswith("gym_pacman_hitl.game."):
+            return self.ghosts.move_probabilities(self, states)  # our own need no checking
         odds = np.zeros((len(states), self.layout.num_ghosts, ACTIONS))
         live = states[:, OUTCOME] == PLAYING
         if live.any():
@@ -232,8 +231,10 @@ class Game:
 
     def replay(self, start: State, actions: Ints, ghost_actions: Ints) -> tuple[Rows, Floats]:
         """Every state of a game with the given moves, the start included, and each reward."""
-        row = self.live_row(start)
-        actions, ghost_actions = _checked_moves(actions, ghost_actions, self.layout.num_ghosts)
+        moves = _checked_moves(actions, ghost_actions, self.layout.num_ghosts)
+        return self._replay(self.live_row(start), *moves)
+
+    def _replay(self, row: Row, actions: Ints, ghost_actions: Ints) -> tuple[Rows, Floats]:
         states, rewards = np.empty((len(actions) + 1, len(row)), np.int16), np.empty(len(actions))
         states[0] = row
         played = replay_rounds(self.packed, states, actions, ghost_actions, rewards)

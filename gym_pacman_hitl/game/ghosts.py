@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _NUMBER = r"\d*\.?\d+(?:e-\d+)?"
 
+_ROW_STEP, _COLUMN_STEP = np.array(ROW_STEP), np.array(COLUMN_STEP)  # a tuple compiles to branches
+
 # For each set of moves, one bit a move: the uniform distribution on it.
 _MEMBERS = np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS) & 1
 UNIFORM = _MEMBERS / np.maximum(_MEMBERS.sum(axis=1, keepdims=True), 1)
@@ -117,9 +119,10 @@ def ghost_odds(
 def ghost_offset(rules: Rules, state: Row, ghost: int) -> tuple[int, int]:
     """Rows and columns from Pac-Man to a ghost, in half cells."""
     at = ghost_block(ghost)
-    cell, facing, half = state[at + CELL], state[at + FACING], state[at + HALFWAY]
-    rows = 2 * (rules.row[cell] - rules.row[state[PACMAN]]) + half * ROW_STEP[facing]
-    columns = 2 * (rules.column[cell] - rules.column[state[PACMAN]]) + half * COLUMN_STEP[facing]
+    cell, pacman = np.uint16(state[at + CELL]), np.uint16(state[PACMAN])
+    facing, half = np.uint16(state[at + FACING]), state[at + HALFWAY]
+    rows = 2 * (rules.row[cell] - rules.row[pacman]) + half * _ROW_STEP[facing]
+    columns = 2 * (rules.column[cell] - rules.column[pacman]) + half * _COLUMN_STEP[facing]
     return rows, columns
 
 
@@ -131,7 +134,7 @@ def _preferred_moves(rules: Rules, state: Row, ghost: int, legal: int) -> int:
     best, preferred = 0, 0
     for move in range(DIRECTIONS):
         if legal >> move & 1:
-            gap = abs(rows + stride * ROW_STEP[move]) + abs(columns + stride * COLUMN_STEP[move])
+            gap = abs(rows + stride * _ROW_STEP[move]) + abs(columns + stride * _COLUMN_STEP[move])
             if preferred == 0 or sign * gap < best:
                 best, preferred = sign * gap, 0
             if sign * gap == best:

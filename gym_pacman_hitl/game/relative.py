@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,21 +98,22 @@ def describe_relative(observation: Row) -> str:
 
 @inlined_kernel
 def write_relative(rules: Rules, routes: Routes, state: Row, observation: Row) -> None:
-    cell, heading = state[PACMAN], state[HEADING]
+    cell: Any = np.uint16(state[PACMAN])  # unsigned indices need no check for wrapping round
+    piece = np.uint8(rules.exits[cell]), np.uint8(state[HEADING])
     need_routes(rules, routes, cell)
-    observation[WAY] = WAY_OF[rules.exits[cell], heading]
+    observation[WAY] = WAY_OF[piece]
     for way in range(DIRECTIONS):
         observation[FOOD + way] = observation[GHOSTS + way] = NO_ROUTE
     exits = _EXITS_OF[observation[WAY]]
     for index in range(exits[-1]):
         way = exits[index]
-        move = MOVES_OF[rules.exits[cell], heading, way]
+        move: Any = np.uint8(MOVES_OF[piece][way])
         observation[FOOD + way] = food_distance(rules, routes, state, cell, move)
         # Unsigned and less one, NO_ROUTE is the greatest distance, and no branch is needed.
         nearest = np.uint16(NO_ROUTE - 1)
         for ghost in range(rules.ghosts):
             at = ghost_block(ghost)
-            distance = routes[cell, move, state[at + CELL]] * (state[at + TIMER] == 0)
+            distance = routes[cell, move, np.uint16(state[at + CELL])] * (state[at + TIMER] == 0)
             nearest = min(nearest, np.uint16(distance - 1))
         observation[GHOSTS + way] = np.uint16(nearest + 1)
 

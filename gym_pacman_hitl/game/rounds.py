@@ -1,7 +1,7 @@
 """Whole rounds from the two halves in `rules`: sampled, given, or listed with their odds."""
 
 from gym_pacman_hitl.game.actions import ACTIONS
-from gym_pacman_hitl.game.chance import Streams, draw
+from gym_pacman_hitl.game.chance import Streams, draw, draw_evenly
 from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
 from gym_pacman_hitl.game.ghosts import ghost_odds
 from gym_pacman_hitl.game.rules import copy_row, legal_ghost_moves, move_ghosts, move_pacman
@@ -18,8 +18,11 @@ def play_round(
     if state[OUTCOME] != PLAYING:
         return reward
     for ghost in range(rules.ghosts):
-        odds = ghost_odds(rules, state, ghost, rules.attack, rules.flee)
-        moves[ghost] = draw(odds, streams, game)
+        if rules.attack == 0 and rules.flee == 0:
+            moves[ghost] = draw_evenly(legal_ghost_moves(rules, state, ghost), streams, game)
+        else:
+            odds = ghost_odds(rules, state, ghost, rules.attack, rules.flee)
+            moves[ghost] = draw(odds, streams, game)
     return reward + move_ghosts(rules, state, moves)
 
 

@@ -53,7 +53,7 @@ def food_distance(rules: Rules, routes: Routes, state: Row, cell: int, way: int)
         if pellet == NO_PELLET:
             break
         if has_pellet(rules, state, pellet):
-            return int(routes[cell, way, rules.pellet_cell[pellet]])
+            return int(routes[cell, way, np.uint16(rules.pellet_cell[np.uint16(pellet)])])
     return NO_ROUTE
 
 

@@ -37,11 +37,10 @@ ILLEGAL = -1  # the outcome that an illegal ghost move leaves behind
 def move_pacman(rules: Rules, state: Row, action: int) -> float:
     """Pac-Man moves and eats, then meets the ghosts where they stand. Returns his reward."""
     reward: float = rules.time_reward
-    cell = rules.neighbor[state[PACMAN], action]
-    if cell != state[PACMAN]:
-        state[PACMAN] = cell
-        state[HEADING] = action
-    pellet = rules.pellet_at[cell]
+    cell = rules.neighbor[np.uint16(state[PACMAN]), np.uint8(action)]
+    state[HEADING] += (action - state[HEADING]) * (cell != state[PACMAN])  # a branch is slower
+    state[PACMAN] = cell
+    pellet = rules.pellet_at[np.uint16(cell)]
     if has_pellet(rules, state, pellet):
         word, bit = _pellet_bit(rules, pellet)
         state[word] ^= bit
@@ -80,7 +79,7 @@ def legal_ghost_moves(rules: Rules, state: Row, ghost: int) -> int:
     at = ghost_block(ghost)
     if state[at + HALFWAY]:
         return 1 << int(state[at + FACING])
-    return int(rules.ghost_exits[state[at + CELL], state[at + FACING]])
+    return int(rules.ghost_exits[np.uint16(state[at + CELL]), np.uint16(state[at + FACING])])
 
 
 @inlined_kernel
@@ -88,16 +87,14 @@ def move_ghost(rules: Rules, state: Row, ghost: int, move: int) -> None:
     at = ghost_block(ghost)
     timer = state[at + TIMER]
     state[at + FACING] = move
-    state[at + TIMER] = max(timer - 1, 0)
-    if timer == 0 or state[at + HALFWAY]:
-        arrives = True
-    elif timer == 1:
-        arrives = move in (NORTH, EAST)  # snapped to a whole cell; halves round this way
-    else:
-        arrives = False
-    state[at + HALFWAY] = timer > 1 and not arrives and move != STOP
+    arrives = True
+    if timer > 0:
+        # As its timer runs out a ghost is snapped to a whole cell, and halves round this way.
+        arrives = state[at + HALFWAY] > 0 or (timer == 1 and move in (NORTH, EAST))
+        state[at + HALFWAY] = timer > 1 and not arrives and move != STOP
+        state[at + TIMER] = timer - 1
     if arrives:
-        state[at + CELL] = rules.neighbor[state[at + CELL], move]
+        state[at + CELL] = rules.neighbor[np.uint16(state[at + CELL]), np.uint8(move)]
 
 
 @inlined_kernel
@@ -143,7 +140,7 @@ def _pellet_bit(rules: Rules, pellet: int) -> tuple[Any, Any]:
 
 @inlined_kernel
 def ghost_block(ghost: int) -> int:
-    return FIRST_GHOST + GHOST_FIELDS * ghost
+    return FIRST_GHOST + GHOST_FIELDS * int(np.uint8(ghost))  # so known not to be negative
 
 
 @inlined_kernel

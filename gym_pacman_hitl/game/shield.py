@@ -11,7 +11,8 @@ from gym_pacman_hitl.game.compiling import kernel
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.ghosts import GhostPolicy
 from gym_pacman_hitl.game.index import RowIndex
-from gym_pacman_hitl.game.reductions import reduce_states
+from gym_pacman_hitl.game.reductions import reduce_state
+from gym_pacman_hitl.game.routes import Arrivals
 from gym_pacman_hitl.game.rules import has_pellet
 from gym_pacman_hitl.game.search import HIGH, LOW, new_workspace, search_risks
 from gym_pacman_hitl.game.state import (
@@ -28,6 +29,7 @@ from gym_pacman_hitl.game.tables import Packed
 from gym_pacman_hitl.game.threads import in_threads
 
 MAX_HORIZON = 100
+_NO_PATIENCE = 2**62
 TOLERANCE = 1e-12  # risks this close count as equal
 
 
@@ -69,7 +71,9 @@ class OnlineShield:
         self.horizon = whole_number("the shield's horizon", horizon, 1, MAX_HORIZON)
         self.delta = fraction("delta", delta)
         self.threshold = fraction("threshold", threshold)
-        self.patience = None if patience is None else whole_number("patience", patience)
+        self.patience = (
+            None if patience is None else whole_number("patience", patience, 0, _NO_PATIENCE)
+        )
         self.relaxation = fraction("relaxation", relaxation)
         self.budget = whole_number("the shield's budget", budget, 1, 100_000_000)
         self.cache_bytes = whole_number("cache_bytes", cache_bytes)
@@ -118,28 +122,29 @@ class OnlineShield:
     def bounds(self, states: Rows) -> Floats:
         """(states, 2, 5): lower and upper bounds for a batch of live rows."""
         reduced = states[:, : self._width].copy()
-        _drop_food(self.model.packed, reduced)
-        reduce_states(self.model.packed, self.model.arrivals, reduced, self.horizon)
+        _reduce(self.model.packed, self.model.arrivals, reduced, self.horizon)
         bounds = self._recall(reduced)
         _clear_winning_moves(self.game.packed, states, bounds)
         return bounds
 
     def allowed(self, states: Rows, risks: Floats, hunger: Ints | None = None) -> Bools:
         """(states, 5). `hunger` is each game's count of rounds since Pac-Man last ate food."""
-        legal = self.game.legal_actions(states)
-        if self.delta == 0:
-            return legal
-        threshold: float | Floats = self.threshold
-        if self.patience is not None and hunger is not None:
-            threshold = self.threshold + self.relaxation * np.maximum(hunger - self.patience, 0)
-        limit = np.maximum(risks.min(axis=1) / self.delta, threshold) + TOLERANCE
-        return np.asarray(legal & (risks <= limit[:, None]))
+        allowed = np.empty((len(states), ACTIONS), bool)
+        hunger = np.zeros(len(states), np.int64) if hunger is None else np.ascontiguousarray(hunger)
+        rule = (
+            self.delta,
+            self.threshold,
+            self.relaxation,
+            _NO_PATIENCE if self.patience is None else self.patience,
+        )
+        _allow(self.game.packed, states, np.ascontiguousarray(risks), hunger, *rule, allowed)
+        return allowed
 
     def corrected(self, states: Rows, actions: Ints, risks: Floats, allowed: Bools) -> Ints:
         """Each action if it is allowed, and otherwise the safest."""
-        games = np.arange(len(states))
-        effective = np.where(self.game.legal_actions(states)[games, actions], actions, STOP)
-        return np.where(allowed[games, effective], actions, safest(risks, allowed))
+        taken = np.array(actions, np.int64)
+        _correct(self.game.packed, states, np.ascontiguousarray(risks), allowed, taken)
+        return taken
 
     def solve(self, reduced: Rows) -> Floats:
         """Bounds for distinct reduced rows that the cache does not hold."""
@@ -168,8 +173,8 @@ class OnlineShield:
         except BaseException:
             self._forget()  # or an interrupted query would leave states on file with no answer
             raise
-        bounds = self._known_bounds[numbers]
-        if self.cache_size > self.cache_bytes:
+        bounds = self._known_bounds.take(numbers, axis=0)
+        if len(self._known) > first_new and self.cache_size > self.cache_bytes:
             self._forget()
         return bounds
 
@@ -184,25 +189,56 @@ class OnlineShield:
         self._workspaces: dict[int, Any] = {}
 
 
-def safest(risks: Floats, allowed: Bools) -> Ints:
-    """The allowed action of least risk, lowest number first."""
-    least = risks.min(axis=1, keepdims=True)
-    return np.asarray((allowed & (risks <= least + TOLERANCE)).argmax(axis=1))
-
-
 def next_hunger(hunger: Ints, food_before: Any, states: Rows) -> Ints:
     """Rounds since Pac-Man last ate food, after one more round."""
     return np.where(states[:, FOOD_LEFT] == food_before, hunger + 1, 0)
 
 
 @kernel
-def _drop_food(packed: Packed, states: Rows) -> None:
-    """Finish turning rows, already cut to length, into rows of the game without food."""
+def _allow(
+    packed: Packed,
+    states: Rows,
+    risks: Floats,
+    hunger: Ints,
+    delta: float,
+    threshold: float,
+    relaxation: float,
+    patience: int,
+    allowed: Bools,
+) -> None:
+    rules = packed[0]
+    for index in range(len(states)):
+        relaxed = threshold + relaxation * max(hunger[index] - patience, 0)
+        limit = max(min(risks[index]) / delta, relaxed) if delta > 0 else np.inf
+        legal = rules.exits[states[index, PACMAN]] | 1 << STOP
+        for action in range(ACTIONS):
+            allowed[index, action] = (
+                legal >> action & 1 and risks[index, action] <= limit + TOLERANCE
+            )
+
+
+@kernel
+def _correct(packed: Packed, states: Rows, risks: Floats, allowed: Bools, actions: Ints) -> None:
+    """A blocked action becomes the allowed one of least risk, lowest number first."""
+    rules = packed[0]
+    for index in range(len(states)):
+        is_exit = rules.exits[states[index, PACMAN]] >> actions[index] & 1
+        if not allowed[index, actions[index] if is_exit else STOP]:
+            least = min(risks[index]) + TOLERANCE
+            for action in range(STOP, -1, -1):
+                if allowed[index, action] and risks[index, action] <= least:
+                    actions[index] = action
+
+
+@kernel
+def _reduce(packed: Packed, arrivals: Arrivals, states: Rows, horizon: int) -> None:
+    """Turn rows, already cut to length, into reduced rows of the game without food."""
     rules = packed[0]
     for index in range(len(states)):
         states[index, FOOD_LEFT] = 0
         if rules.capsules % PELLETS_PER_WORD:
             states[index, -1] &= (1 << rules.capsules % PELLETS_PER_WORD) - 1
+        reduce_state(rules, arrivals, states[index], horizon)
 
 
 @kernel

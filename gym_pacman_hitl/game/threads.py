@@ -17,8 +17,7 @@ def in_threads(work: Callable[..., None], *batches: NDArray[Any], least: int = 8
     The variable NUMBA_NUM_THREADS sets the most threads; by default there is one for each core.
     """
     rows = len(batches[0])
-    threads = min(rows // least, numba.config.NUMBA_NUM_THREADS)
-    if threads < 2:
+    if rows < 2 * least or (threads := min(rows // least, numba.config.NUMBA_NUM_THREADS)) < 2:
         return work(*batches)
     edges = [rows * thread // threads for thread in range(threads + 1)]
     own, *others = ([batch[start:end] for batch in batches] for start, end in pairwise(edges))

@@ -2,8 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -11,15 +10,15 @@ import numpy as np
 from gym_pacman_hitl.errors import PacmanError, fraction, one_of, whole_number
 from gym_pacman_hitl.files import PathLike, read_json, write_text
 from gym_pacman_hitl.game.actions import ACTIONS
-from gym_pacman_hitl.game.ambush import Beam, find_kill, new_beam
-from gym_pacman_hitl.game.compiling import kernel
+from gym_pacman_hitl.game.ambush import find_kill, new_beam
+from gym_pacman_hitl.game.compiling import allocating_kernel
 from gym_pacman_hitl.game.features import FEATURE_SETS, PAPER
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.ghosts import UNIFORM, GhostPolicy
 from gym_pacman_hitl.game.pursuit import GHOST_FEATURES, write_options
 from gym_pacman_hitl.game.routes import Arrivals, Routes
 from gym_pacman_hitl.game.rules import legal_ghost_moves
-from gym_pacman_hitl.game.state import Floats, Ints, Rows
+from gym_pacman_hitl.game.state import Floats, Rows
 from gym_pacman_hitl.game.tables import Packed
 from gym_pacman_hitl.game.threads import in_threads
 
@@ -63,7 +62,7 @@ class TrainedGhosts(GhostPolicy):
     def name(self) -> str:
         return self.label
 
-    @property
+    @functools.cached_property
     def brain(self) -> tuple[Floats, Floats]:
         """The weights and the hidden layer, for compiled code."""
         hidden = np.array(self.hidden, np.float64).reshape(-1, len(GHOST_FEATURES[self.features]))
@@ -80,34 +79,24 @@ class TrainedGhosts(GhostPolicy):
         content = msgspec.json.encode(_File(FORMAT, VERSION, self))
         write_text(path, msgspec.json.format(content, indent=1).decode() + "\n")
 
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        return cls(**vars(read_json(Path(path), _File, FORMAT, VERSION).ghosts))
+    @staticmethod
+    def load(path: PathLike) -> "TrainedGhosts":
+        return read_json(path, _File, FORMAT, VERSION).ghosts
 
     def _consider(self, game: Game, states: Rows, depth: int) -> tuple[Floats, Floats]:
         shape = len(states), game.layout.num_ghosts, ACTIONS
         odds, features = np.empty(shape), np.zeros((*shape, len(GHOST_FEATURES[self.features])))
-        work = functools.partial(self._consider_some, game, (game.routes, game.arrivals), depth)
+        mind = *self.brain, self._prey, depth, float(self.slip)
+        work = functools.partial(_consider, game.packed, game.routes, game.arrivals, *mind)
         in_threads(work, np.ascontiguousarray(states), odds, features, least=16 if depth else 512)
         return odds, features
 
-    def _consider_some(self, game: Game, tables: Any, depth: int, *batch: Any) -> None:
+    @functools.cached_property
+    def _prey(self) -> Floats:
+        """(models, features), padded to the widest."""
         size = max(map(len, self.prey), default=len(PAPER))
-        prey = np.array([[*model, *[0] * (size - len(model))] for model in self.prey], np.float64)
-        ghosts, width = game.layout.num_ghosts, batch[0].shape[1]
-        _consider(
-            game.packed,
-            tables,
-            self.brain,
-            (prey.reshape(-1, size), depth, float(self.slip)),
-            batch,
-            (
-                np.empty((2, width), np.int16),
-                np.zeros((ghosts, ACTIONS)),
-                np.empty(ghosts, np.int64),
-            ),
-            new_beam(game, size),
-        )
+        padded = [[*model, *[0] * (size - len(model))] for model in self.prey]
+        return np.array(padded, np.float64).reshape(-1, size)
 
 
 class _File(msgspec.Struct):
@@ -116,20 +105,26 @@ class _File(msgspec.Struct):
     ghosts: TrainedGhosts
 
 
-@kernel
+@allocating_kernel
 def _consider(
     packed: Packed,
-    tables: tuple[Routes, Arrivals],
-    brain: tuple[Floats, Floats],
-    habits: tuple[Floats, int, float],
-    batch: tuple[Rows, Floats, Floats],
-    scratch: tuple[Rows, Floats, Ints],
-    space: Any,
+    routes: Routes,
+    arrivals: Arrivals,
+    weights: Floats,
+    hidden: Floats,
+    prey: Floats,
+    depth: int,
+    slip: float,
+    states: Rows,
+    odds: Floats,
+    features: Floats,
 ) -> None:
-    rules, beam = packed[0], Beam(*space)
-    prey, depth, slip = habits
-    states, odds, features = batch
-    boards, values, moves = scratch
+    rules, tables, brain = packed[0], (routes, arrivals), (weights, hidden)
+    beam, boards = (
+        new_beam(rules, states.shape[1], prey.shape[1]),
+        np.empty((2, states.shape[1]), np.int16),
+    )
+    values, moves = np.zeros((rules.ghosts, ACTIONS)), np.empty(rules.ghosts, np.int64)
     for index in range(len(states)):
         state, flood = states[index], (boards, beam.queue, beam.reached)
         planned = False

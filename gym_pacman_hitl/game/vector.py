@@ -35,7 +35,8 @@ SCARED, NEARNESS, GHOST_VALUES = 4, 5, 6
 
 _STEPS = np.array([ROW_STEP, COLUMN_STEP], np.float32)
 _EIGHT_VALUES = np.dtype([("values", np.float32, (8,))])
-_BITS = np.array([([octet >> bit & 1 for bit in range(8)],) for octet in range(256)], _EIGHT_VALUES)
+_BIT_VALUES = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+_BITS = _BIT_VALUES.view(_EIGHT_VALUES)[:, 0]
 
 
 def vector_size(layout: Layout) -> int:
@@ -44,33 +45,41 @@ def vector_size(layout: Layout) -> int:
 
 @inlined_kernel
 def write_vector(rules: Rules, state: Row, vector: Vectors) -> None:
-    cell = state[PACMAN]
-    per_row, per_column = 1 / rules.height, 1 / rules.width
-    vector[ROW] = (2 * rules.row[cell] + 1) * per_row - 1
-    vector[COLUMN] = (2 * rules.column[cell] + 1) * per_column - 1
-    vector[DOWN], vector[ACROSS] = _STEPS[0, state[HEADING]], _STEPS[1, state[HEADING]]
+    # Unsigned indices and single precision throughout: this bounds the vector env's speed.
+    cell, heading = np.uint16(state[PACMAN]), np.uint16(state[HEADING])
+    per_row, per_column = (
+        np.float32(0.5) / np.float32(rules.height),
+        np.float32(0.5) / np.float32(rules.width),
+    )
+    vector[ROW] = np.float32(4 * rules.row[cell] + 2 - 2 * rules.height) * per_row
+    vector[COLUMN] = np.float32(4 * rules.column[cell] + 2 - 2 * rules.width) * per_column
+    vector[DOWN], vector[ACROSS] = _STEPS[0, heading], _STEPS[1, heading]
     for way in range(DIRECTIONS):
-        vector[FIRST_EXIT + way] = rules.exits[cell] >> way & 1
+        vector[FIRST_EXIT + way] = _BIT_VALUES[np.uint8(rules.exits[cell]), way]
     for ghost in range(rules.ghosts):
-        values = vector[PACMAN_VALUES + GHOST_VALUES * ghost :]
-        at = ghost_block(ghost)
-        rows, columns = ghost_offset(rules, state, ghost)
-        values[ROW], values[COLUMN] = 0.5 * rows * per_row, 0.5 * columns * per_column
-        values[DOWN], values[ACROSS] = _STEPS[0, state[at + FACING]], _STEPS[1, state[at + FACING]]
-        values[SCARED] = state[at + TIMER] * (1 / SCARED_ROUNDS)
-        values[NEARNESS] = np.float32(2) / np.float32(max(abs(rows) + abs(columns), 2))
-    _write_bits(state[rules.first_pellet_word :], vector[len(vector) - rules.pellets :])
+        at, own = ghost_block(ghost), PACMAN_VALUES + GHOST_VALUES * int(np.uint8(ghost))
+        facing, (rows, columns) = np.uint16(state[at + FACING]), ghost_offset(rules, state, ghost)
+        vector[own + ROW] = np.float32(rows) * per_row
+        vector[own + COLUMN] = np.float32(columns) * per_column
+        vector[own + DOWN], vector[own + ACROSS] = _STEPS[0, facing], _STEPS[1, facing]
+        vector[own + SCARED] = np.float32(state[at + TIMER]) * np.float32(1 / SCARED_ROUNDS)
+        vector[own + NEARNESS] = np.float32(2) / np.float32(max(abs(rows) + abs(columns), 2))
+    first_word, first_value = (
+        np.uint16(rules.first_pellet_word),
+        np.uint16(len(vector) - rules.pellets),
+    )
+    _write_bits(state[first_word:], vector[first_value:])
 
 
 @inlined_kernel
 def _write_bits(words: Row, values: Vectors) -> None:
     """One value for each bit, copied eight at a time from a table of the 256 bytes."""
-    octets, whole = words.view(np.uint8), len(values) // 8
+    octets, whole = words.view(np.uint8), len(values) >> 3
     eights = values[: 8 * whole].view(_EIGHT_VALUES)
     for index in range(whole):
         eights[index] = _BITS[octets[index]]
-    for bit in range(len(values) % 8):
-        values[8 * whole + bit] = octets[whole] >> bit & 1
+    for bit in range(np.uint64(len(values) & 7)):
+        values[np.uint64(8 * whole) + bit] = _BIT_VALUES[octets[np.uint64(whole)], bit]
 
 
 @kernel

@@ -43,6 +43,7 @@ from gym_pacman_hitl.game.vector import FIRST_EXIT, PACMAN_VALUES, vector_size, 
 
 Observations = NDArray[Any]  # (states, *the view's shape)
 
+_OWN_MOVES = np.arange(ACTIONS)[None]
 _RELATIVE_HIGH = np.array([len(WAYS) - 1] + [MAX_CELLS] * (RELATIVE_WIDTH - 1), np.int16)
 _RELATIVE_LEGAL = IS_EXIT | (np.arange(ACTIONS) == STOP)
 
@@ -66,7 +67,7 @@ class View(ABC):
 
     def moves(self, game: Game, states: Rows) -> Ints:
         """(states, 5): the game's action for each of this view's."""
-        return np.tile(np.arange(ACTIONS), (len(states), 1))
+        return _OWN_MOVES.repeat(len(states), axis=0)
 
     def own_actions(self, game: Game, states: Rows, actions: Ints) -> Ints:
         """One of the exits or Stop for each state, by this view's name for it."""
@@ -127,7 +128,7 @@ class RelativeView(View):
     def batch(self, observations: Any) -> Observations:
         batch = np.atleast_2d(observations)
         fits = batch.shape[1:] == (RELATIVE_WIDTH,) and batch.dtype.kind in "iuf"
-        if not (fits and ((batch >= 0) & (batch <= _RELATIVE_HIGH) & (batch % 1 == 0)).all()):
+        if not (fits and _are_relative(np.ascontiguousarray(batch, np.float64))):
             raise unexpected(batch, "relative states", "wrap the env in RelativeState")
         return np.ascontiguousarray(batch, np.int16)
 
@@ -219,6 +220,15 @@ def turn_mask(rules: Rules, state: Row, allowed: Any, mask: Any) -> None:
     for way in range(STOP):
         mask[way] = bits >> moves[way] & 1
     mask[STOP] = allowed[STOP]
+
+
+@kernel
+def _are_relative(observations: Floats) -> bool:
+    valid = True
+    for row in observations:
+        for field in range(RELATIVE_WIDTH):
+            valid &= 0 <= row[field] <= _RELATIVE_HIGH[field] and row[field] % 1 == 0
+    return valid
 
 
 @kernel
