@@ -54,7 +54,7 @@ def table():
             made = f"{sum(game.rounds for game in games):,} moves"
             for line in ("strategy --no-assess", "strategy"):
                 add(f"{line}, {made}", _CLI, *line.split(), f"{folder}/games.jsonl", note="-")
-        Path(file).write_text(str(random_maze(11, (80, 80), 4)))
+        Path(file).write_text("P" + ("." * 200 + "\n") * 200)
         add("A maze past the limit", _CLI, "evaluate", "random", "--layout", file, note="refused")
     add("A million env steps", _LEAK)
     return Table("At scale, each in a fresh process", rows)

@@ -96,7 +96,7 @@ class Refinement:
         self.lead = whole_number("lead", lead, 0, self.moves - 1)
         self.checkpoints: list[Checkpoint] = []
         self._rng = np.random.default_rng([whole_number("seed", seed), strategy.observations])
-        self._shield, self._moves_made = OnlineShield(game), 0
+        self._shield, self.moves_made = OnlineShield(game), 0
 
     def run(self, seat: Seat, rounds: int, target: float | None = None) -> None:
         """Drill so many times, or until the win probability is at least `target`."""
@@ -117,7 +117,7 @@ class Refinement:
         verifier = quick_verifier(Setting(self.game))
         result = verifier.check(agent, ROUND_LIMIT, games=_SAMPLED_GAMES, seed=self._rng)
         spots = self.weak_spots()
-        made = self._moves_made, self.strategy.observations
+        made = self.moves_made, self.strategy.observations
         self.checkpoints.append(Checkpoint(*made, result.method, result.win, spots))
         return self.checkpoints[-1]
 
@@ -141,7 +141,7 @@ class Refinement:
                 finally:
                     if (game := env.recording) is not None and game.rounds:
                         self.strategy += Strategy.from_recordings(game)
-                        self._moves_made += game.rounds
+                        self.moves_made += game.rounds
 
     def table(self) -> Table:
         rows = [
