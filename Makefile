@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/pacman-hitl demo --out demo
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # mypy does not follow setuptools' folder mapping, so it reads links laid out as the installed package.
 lint: .venv/installed

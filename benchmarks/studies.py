@@ -21,12 +21,13 @@ from gym_pacman_hitl.agents import (
     record_games,
 )
 from gym_pacman_hitl.agents.ghost_learner import PAPER_SETTINGS
+from gym_pacman_hitl.agents.seat import SimulatedSeat
 from gym_pacman_hitl.experiments import compare, evaluate, simulate_study, warm_start_study
 from gym_pacman_hitl.experiments.demo import THESIS_OBSERVATIONS
 from gym_pacman_hitl.experiments.imitation import likeness
 from gym_pacman_hitl.experiments.lookup import IMITATORS
 from gym_pacman_hitl.experiments.parallel import run_all
-from gym_pacman_hitl.experiments.refining import Refinement, SimulatedSeat
+from gym_pacman_hitl.experiments.refining import Refinement
 from gym_pacman_hitl.experiments.strategy_report import likeness_table, own_win_rate
 from gym_pacman_hitl.experiments.tables import Table, number, percent
 from gym_pacman_hitl.layouts import TRAINING

@@ -10,9 +10,9 @@ from stable_baselines3 import PPO
 from support import TINY, assert_near, generated_game
 
 from gym_pacman_hitl import Game, PacmanError
-from gym_pacman_hitl.agents import Policy, RandomAgent, SafeAgent
+from gym_pacman_hitl.agents import Policy, PooledAgent, RandomAgent, SafeAgent
 from gym_pacman_hitl.experiments import evaluate
-from gym_pacman_hitl.verification import OptimalAgent, Verifier, solving
+from gym_pacman_hitl.verification import OptimalAgent, Verifier, solving, storm
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -34,6 +34,24 @@ def test_a_long_horizon_gives_the_same_by_either_route(monkeypatch):
     assert_near(quick.win, stepwise.win.middle, 1e-9)
     assert_near(quick.score, stepwise.score.middle, 1e-6)
     assert_near(best.win, verifier.optimum(900).win.middle, 1e-9)
+
+
+def test_a_solver_that_gives_up_is_never_called_exact(monkeypatch):
+    monkeypatch.setattr(storm, "_QUICK_SWEEPS", 2)
+    monkeypatch.setattr(storm, "_MOST_SWEEPS", 2)
+    assert Verifier(Game("small")).check(RandomAgent(), games=100).method == "statistical"
+
+
+def test_a_nearly_deterministic_policy_is_verified_exactly(strategy):
+    agent, game = PooledAgent(strategy, temperature=0.1), Game("small")
+    low, high = evaluate(agent, game, 5000).win_rate_interval
+    assert low - 0.01 < Verifier(game).check(agent, 1000, method="exact").win.middle < high + 0.01
+
+
+def test_a_property_for_which_storm_has_no_bounds():
+    verifier = Verifier(Game(TINY))
+    win = verifier.check(RandomAgent()).win.middle
+    assert_near(verifier.query('LRA=? ["win"]', RandomAgent()), win, 1e-6)
 
 
 def test_past_the_budget_intervals_cover_at_their_stated_rate():

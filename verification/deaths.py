@@ -138,7 +138,7 @@ def _ghost_moves(game: Game, before: Rows, action: int, after: State) -> tuple[i
 
 
 def exact_death_cells(chain: Model, horizon: int) -> list[DeathCell]:
-    mass, unsettled = flow(chain, horizon)
+    mass, _, unsettled = flow(chain, horizon)
     unsettled = unsettled if unsettled < NEGLIGIBLE else 0.0  # more is left only at the horizon
     lost = chain.states[:, OUTCOME] == LOST
     shares = np.bincount(chain.states[lost, PACMAN], mass[lost]).tolist()

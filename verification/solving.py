@@ -29,6 +29,7 @@ from gym_pacman_hitl.verification.storm import StormModel
 NEGLIGIBLE = 1e-12
 _SCORE_ROUNDING = 1e-10
 _TIGHT = 1e-9
+_NEARLY_SURE = 0.99
 _LONG = 200  # rounds
 _COST = 'R=? [F "over"]'
 
@@ -41,7 +42,7 @@ class Figures(NamedTuple):
 
 def solve_chain(chain: Model, horizon: int | None) -> Figures:
     if horizon is None:
-        return _unbounded(chain, _cost_model(chain))
+        return _unbounded(chain)
     if horizon > _LONG and (figures := _all_but_unbounded(chain, horizon)):
         return figures
     model = StormModel(chain.matrix, outcome_labels(chain.states), {"score": chain.rewards})
@@ -52,19 +53,23 @@ def solve_chain(chain: Model, horizon: int | None) -> Figures:
     )
 
 
-def flow(chain: Model, horizon: int) -> tuple[Floats, float]:
-    """The probability of each state after `horizon` rounds, and that of a game still going on.
+class Flow(NamedTuple):
+    mass: Floats  # (states,): the probability of each in the end
+    visits: Floats  # (states,): the expected rounds begun in each
+    unsettled: float  # the probability of a game that is still going on
 
-    It stops early once that is negligible.
-    """
+
+def flow(chain: Model, horizon: int) -> Flow:
+    """Follow the chain for `horizon` rounds, or until next to no game is left."""
     live, backward = np.flatnonzero(chain.states[:, OUTCOME] == PLAYING), chain.matrix.T.tocsr()
-    mass = np.zeros(len(chain.states))
+    mass, visits = np.zeros((2, len(chain.states)))
     mass[0] = 1
     for rounds in range(1, horizon + 1):
+        visits += mass
         mass = backward @ mass
         if rounds % 16 == 0 and mass[live].sum() < NEGLIGIBLE:
             break
-    return mass, float(mass[live].sum())
+    return Flow(mass, visits, float(mass[live].sum()))
 
 
 def best_probability(mdp: StormModel, operator: str, label: str, horizon: int | None) -> Interval:
@@ -86,32 +91,42 @@ def _cost_model(chain: Model) -> StormModel:
     return StormModel(chain.matrix, outcome_labels(chain.states), {"cost": costs})
 
 
-def _unbounded(chain: Model, model: StormModel) -> Figures:
+def _unbounded(chain: Model) -> Figures:
+    model = _cost_model(chain)
     win, cost = probability(model, "P", "win"), model.at_start(_COST)
     if math.isinf(cost.high):  # some games never end
         return Figures(win, probability(model, "P", "death"), None)
     most = float(_most_to_gain(chain.game, chain.states[:1])[0])
     score = Interval(most - cost.high, most - cost.low)
-    if win.low > 0.99:  # a small probability deserves digits of its own
+    if win.low > _NEARLY_SURE:  # a small probability deserves digits of its own
         return Figures(win, probability(model, "P", "death"), score)
     return Figures(win, Interval(1 - win.high, 1 - win.low), score)
 
 
 def _all_but_unbounded(chain: Model, horizon: int) -> Figures | None:
     """Storm takes every step of a horizon. Where next to no game lasts that long, it is much
-    quicker to solve without one, and to widen the bounds by what those games could change."""
-    _, unsettled = flow(chain, horizon)
+    quicker to solve without one, and to widen the bounds by what those games could change. The
+    score is summed on the way to finding that out."""
+    _, visits, unsettled = flow(chain, horizon)
     if not 0 < unsettled < NEGLIGIBLE:
         return None
-    model = _cost_model(chain)
+    model = StormModel(chain.matrix, outcome_labels(chain.states))
     with contextlib.suppress(TooLargeError):
-        win, death, score = _unbounded(chain, model)
-        if score is not None and win.high - win.low < _TIGHT:
-            stake = _most_to_gain(chain.game, chain.states).max() + model.everywhere(_COST).max()
+        win = probability(model, "P", "win")
+        death = (
+            probability(model, "P", "death")
+            if win.low > _NEARLY_SURE
+            else Interval(1 - win.high, 1 - win.low)
+        )
+        if win.high - win.low < _TIGHT:
+            rules = chain.game.rules
+            loss = -horizon * rules.time_reward - rules.ghosts * rules.death_reward
+            stake = float(_most_to_gain(chain.game, chain.states).max() + loss)
+            score = float(visits @ chain.rewards)
             return Figures(
                 clipped(Interval(win.low - unsettled, win.high)),
                 clipped(Interval(death.low - unsettled, death.high)),
-                _widened(score, unsettled * float(stake)),
+                _widened(Interval(score, score), unsettled * stake + _SCORE_ROUNDING),
             )
     return None
 

@@ -1,6 +1,7 @@
 """The one module that talks to Storm: sparse arrays in, values by state number out."""
 
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from gym_pacman_hitl.results import Interval
 PRECISION = 1e-10  # relative, of Storm's sound iterations
 _COMPONENT_PRECISION = 1e-7
 _WIDEST = 1e-6
-_QUICK_SWEEPS, _MOST_SWEEPS = 300, 100_000
+_QUICK_SWEEPS, _MOST_SWEEPS = 300, 5_000
 _ROUNDING = 1e-12  # relative allowance for floating point, which Storm's bounds leave out
 
 
@@ -102,15 +103,19 @@ class StormModel:
     def _settled(self, formula: str) -> Interval | bool:
         """Sweeping the whole model is quickest when games are short. When they are long, solve one
         strongly connected component at a time, which loses its bounds at the highest precision."""
-        whole = _environment(iterations=_QUICK_SWEEPS)
-        by_component = _environment(by_component=True, iterations=_MOST_SWEEPS)
-        for environment in (whole, by_component):
-            result = self._check(formula, environment, only_start=True)
-            if not result.is_quantitative():  # it has no bounds to show that it converged
-                return bool(self._check(formula, _environment(), only_start=True)[0])
-            low, high = bounds = _bounds(result)
-            if low == high or high - low <= _WIDEST * max(abs(low), 1):
-                return bounds
+        whole = self._check(formula, _environment(iterations=_QUICK_SWEEPS), only_start=True)
+        if not whole.is_quantitative():  # it has no bounds to show that it converged
+            return bool(self._check(formula, _environment(), only_start=True)[0])
+        if _is_bounded(whole) and _is_tight(_bounds(whole)):
+            return _bounds(whole)
+        parts = self._check(formula, _environment(True, _MOST_SWEEPS), only_start=True)
+        if _is_bounded(parts) and _is_tight(_bounds(parts)):
+            return _bounds(parts)
+        # A solver that gave up leaves no bounds either, but Storm has none at all for some of
+        # users' properties. Those count once two different solvers agree.
+        ends = *_bounds(whole), *_bounds(parts)
+        if not _is_bounded(whole) and _is_tight(hull := Interval(min(ends), max(ends))):
+            return hull
         raise TooLargeError("some games last too long for Storm to settle this: set a horizon")
 
     def _check(self, formula: str, environment: Any, only_start: bool) -> Any:
@@ -124,7 +129,8 @@ def _environment(by_component: bool = False, iterations: int | None = None) -> A
     names = stormpy().environments
     environment = names.sound()
     solver = environment.solver()
-    solver.native().method = names.NativeLinearEquationSolverMethod.OPTIMISTIC_VALUE_ITERATION
+    # Optimistic iteration is a little quicker, but ignores its limit on a nearly closed loop.
+    solver.native().method = names.NativeLinearEquationSolverMethod.SOUND_VALUE_ITERATION
     if not by_component:
         solver.set_linear_equation_solver_type(names.EquationSolverType.NATIVE)
         solver.min_max().method = names.MinMaxMethod.OPTIMISTIC_VALUE_ITERATION
@@ -137,6 +143,15 @@ def _environment(by_component: bool = False, iterations: int | None = None) -> A
 
 def _bits(marked: Bools) -> Any:
     return stormpy().datastructures.BitVector(len(marked), np.flatnonzero(marked).data)
+
+
+def _is_bounded(result: Any) -> bool:
+    return bool(result[0].has_lower and result[0].has_upper)
+
+
+def _is_tight(bounds: Interval) -> bool:
+    low, high = bounds
+    return low == high or (math.isfinite(low) and high - low <= _WIDEST * max(abs(low), 1))
 
 
 def _bounds(result: Any) -> Interval:

@@ -16,9 +16,9 @@ _ABOUT = """Record people playing Pac-Man, turn their games into agents, and ver
 \b
 An AGENT is one of:
   random, optimal, simulated:expert
-  KIND:FILE         safe:alice.json, pooled:alice.json, ppo:model.zip
+  KIND:FILE         safe:player.json, pooled:player.json, ppo:model.zip
   module:policy     your own, or the name of a plug-in
-Options follow the kind: safe,argmax:alice.json
+Options follow the kind: safe,argmax:player.json
 """
 
 app = typer.Typer(help=_ABOUT, rich_markup_mode=None, add_completion=False)

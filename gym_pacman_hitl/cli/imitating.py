@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gym_pacman_hitl.cli.command import Output
-from gym_pacman_hitl.cli.options import Folder, Layout, Rules, Seed, Speed, TurnBased
+from gym_pacman_hitl.cli.options import Folder, Layout, Rules, Seating, Seed
 from gym_pacman_hitl.errors import PacmanError
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ def strategy(
 
 
 def refine(
+    seating: Seating,
     rules: Rules,
     sources: Annotated[
         list[Path] | None,
@@ -79,7 +80,6 @@ def refine(
             metavar="[RECORDING]...", help="Or strategies. The player's games in --out are added."
         ),
     ] = None,
-    player: Annotated[str | None, Option(help="Who is playing.  [default: anonymous]")] = None,
     out: Folder = Path("recordings"),
     layout: Layout = "small",
     agent: Annotated[str, Option(help="The kind of agent to verify, such as pooled.")] = "safe",
@@ -90,28 +90,19 @@ def refine(
     target: Annotated[
         float | None, Option(min=0, max=1, help="Stop at this win probability.")
     ] = None,
-    simulated: Annotated[
-        str | None,
-        Option(help="A skill, such as expert, or an AGENT, to play instead of a person."),
-    ] = None,
     save: Annotated[Path | None, Option("--strategy", help="Also write the new strategy.")] = None,
-    turn_based: TurnBased = False,
-    speed: Speed = 4.0,
     seed: Seed = 0,
 ) -> Output:
     """Find a strategy's weak spots, and have the person play them."""
-    from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
     from gym_pacman_hitl.experiments import lookup
-    from gym_pacman_hitl.experiments.refining import Refinement, SimulatedSeat
-    from gym_pacman_hitl.recordings.keyboard import KeyboardPlayer
+    from gym_pacman_hitl.experiments.refining import Refinement
     from gym_pacman_hitl.recordings.study import Study
 
-    game, script = rules.game(layout), None
-    if simulated is not None:
-        script = SIMULATED_PLAYERS.get(simulated) or lookup.load_agent(simulated, game)
+    game = rules.game(layout)
+    player, open_seat = seating.seat(game)
     if save is not None:
         lookup.check_replaceable(save)
-    study = Study(player or (script.name if script else "anonymous"), out, [game])
+    study = Study(player, out, [game])
     given = sources or []
     if study.recordings and any(map(lookup.is_strategy_file, given)):
         raise PacmanError(
@@ -122,11 +113,8 @@ def refine(
     options = {"drills": drills, "moves": moves, "lead": lead, "seed": seed}
     loop = Refinement(known, game, out, study.player, agent=agent, **options)
     try:
-        if script is not None:
-            loop.run(SimulatedSeat(script), rounds, target)
-        else:
-            with KeyboardPlayer(speed, turn_based) as keyboard:
-                loop.run(keyboard, rounds, target)
+        with open_seat() as seat:
+            loop.run(seat, rounds, target)
     finally:
         if save is not None and loop.checkpoints:
             loop.strategy.save(save)

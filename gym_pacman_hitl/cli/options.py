@@ -1,5 +1,7 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from gym_pacman_hitl.agents.policy import Policy
     from gym_pacman_hitl.envs.setting import Setting
     from gym_pacman_hitl.game.game import Game
+    from gym_pacman_hitl.recordings.study import Seat
 
 GHOSTS_HELP = "random, directional, directional:SHARE, or a file of trained ghosts."
 
@@ -25,7 +28,6 @@ RoundLimit = Annotated[int, Option(min=1, help="Rounds after which a game is cut
 Workers = Annotated[int | None, Option(min=1, help="Processes.  [default: one for each core]")]
 Folder = Annotated[Path, Option("--out", "-o", file_okay=False, help="The folder to write to.")]
 Speed = Annotated[float, Option(help="Rounds a second.")]
-TurnBased = Annotated[bool, Option("--turn-based", help="Wait for a key before each round.")]
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,31 @@ class Shielding:
 
             chosen["ghosts"] = fit_ghosts(self.shield_ghosts).name
         return chosen
+
+
+@dataclass(frozen=True)
+class Seating:
+    player: Annotated[str | None, Option(help="Who is playing.  [default: anonymous]")] = None
+    turn_based: Annotated[bool, Option("--turn-based", help="Wait for a key each round.")] = False
+    speed: Speed = 5.0
+    simulated: Annotated[
+        str | None,
+        Option(help="A skill, such as expert, or an AGENT, to play instead of a person."),
+    ] = None
+
+    def seat(self, game: "Game") -> tuple[str, Callable[[], AbstractContextManager["Seat"]]]:
+        """The player's name, and what opens the seat."""
+        if self.simulated is None:
+            from gym_pacman_hitl.recordings.keyboard import KeyboardPlayer
+
+            name = "anonymous" if self.player is None else self.player
+            return name, lambda: KeyboardPlayer(self.speed, self.turn_based)
+        from gym_pacman_hitl.agents.seat import SimulatedSeat
+        from gym_pacman_hitl.agents.simulated import SIMULATED_PLAYERS
+        from gym_pacman_hitl.experiments.lookup import load_agent
+
+        script = SIMULATED_PLAYERS.get(self.simulated) or load_agent(self.simulated, game)
+        return self.player or script.name, lambda: nullcontext(SimulatedSeat(script))
 
 
 def contestant(

@@ -12,10 +12,10 @@ from gym_pacman_hitl.cli.options import (
     Layouts,
     Recordings,
     Rules,
+    Seating,
     Seed,
     Shielding,
     Speed,
-    TurnBased,
     contestant,
 )
 from gym_pacman_hitl.errors import PacmanError
@@ -26,29 +26,28 @@ if TYPE_CHECKING:
 
 
 def play(
+    seating: Seating,
     rules: Rules,
     shielding: Shielding,
-    player: Annotated[str, Option(help="Who is playing.")] = "anonymous",
     out: Folder = Path("recordings"),
     layout: Layouts = None,
     games: Annotated[int | None, Option(min=1, help="Stop after so many.")] = None,
-    turn_based: TurnBased = False,
-    speed: Speed = 5.0,
     seed: Seed = 0,
 ) -> Output:
     """Record a person's games, on the seven training layouts or your own."""
     from gym_pacman_hitl.experiments.strategy_report import coverage_table
-    from gym_pacman_hitl.recordings.keyboard import KeyboardPlayer
     from gym_pacman_hitl.recordings.study import Study
 
     mazes = [rules.game(name) for name in layout or TRAINING]
+    player, open_seat = seating.seat(mazes[0])
     study = Study(player, out, mazes, seed, shielding.settings())
-    with KeyboardPlayer(speed, turn_based) as keyboard:
-        study.run(keyboard, games)
+    with open_seat() as seat:
+        study.run(seat, games or (len(mazes) if seat.simulated else None))
     pieces = study.coverage()
     moves = sum(piece.observations for piece in pieces.values())
     values = {"player": study.player, "games": study.finished, "observations": moves}
-    text = f"{study.player}: {study.finished} finished games and {moves:,} observations in {out}"
+    who = study.recordings[-1].player_label if study.recordings else study.player
+    text = f"{who}: {study.finished} finished games and {moves:,} observations in {out}"
     return Output(values | {"coverage": pieces}, coverage_table(pieces), text)
 
 

@@ -1,6 +1,6 @@
 """Agents by name: `KIND`, `KIND:FILE`, `module:policy`, or a plug-in's name.
 
-Options follow the kind, as in `safe,argmax:alice.json` or `approx-q,features=rich`.
+Options follow the kind, as in `safe,argmax:player.json` or `approx-q,features=rich`.
 """
 
 import importlib

@@ -1,60 +1,29 @@
 """The loop: verify a strategy, have the player drill its weak spots, and verify it again."""
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
 from gym_pacman_hitl import ROUND_LIMIT
-from gym_pacman_hitl.agents.foreign import as_policy
 from gym_pacman_hitl.agents.strategy import Strategy
-from gym_pacman_hitl.envs.env import base_env
 from gym_pacman_hitl.envs.setting import Setting
-from gym_pacman_hitl.envs.wrappers import Env
 from gym_pacman_hitl.errors import one_of, whole_number
 from gym_pacman_hitl.experiments.lookup import IMITATORS
 from gym_pacman_hitl.experiments.tables import Table, count, number
 from gym_pacman_hitl.experiments.trials import quick_verifier
 from gym_pacman_hitl.experiments.weak_spots import WeakSpot, weak_spots
 from gym_pacman_hitl.files import PathLike
-from gym_pacman_hitl.game.actions import ACTIONS
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.shield import OnlineShield
-from gym_pacman_hitl.game.state import State
 from gym_pacman_hitl.recordings.recorder import RecordGames
-from gym_pacman_hitl.recordings.study import env_of
+from gym_pacman_hitl.recordings.study import Seat, env_of
 from gym_pacman_hitl.results import Interval
 
 _SAMPLED_GAMES = 10_000
 _BARS = 8
-
-
-class Seat(Protocol):
-    """A `KeyboardPlayer`, or a `SimulatedSeat`."""
-
-    def play(self, env: Env, seed: int, start: State | None, caption: str) -> None: ...
-
-    def rest(self, title: str, bars: Mapping[str, tuple[float, str]]) -> None: ...
-
-
-class SimulatedSeat:
-    """A policy in the person's place."""
-
-    def __init__(self, policy: Any) -> None:
-        self.policy = as_policy(policy)
-
-    def play(self, env: Env, seed: int, start: State | None, caption: str) -> None:
-        base, rng, done = base_env(env), np.random.default_rng([seed, 1]), False
-        env.reset(seed=seed, options={"state": start})
-        while not done:
-            odds = self.policy.decide(base.game, base.row[None]).odds[0]
-            done = any(env.step(rng.choice(ACTIONS, p=odds))[2:4])
-
-    def rest(self, title: str, bars: Mapping[str, tuple[float, str]]) -> None:
-        """A script needs none."""
 
 
 @dataclass(frozen=True)
@@ -128,11 +97,8 @@ class Refinement:
     def drill(self, seat: Seat, spots: list[WeakSpot]) -> None:
         """One drill for each spot, and round again if there are too few."""
         starts = itertools.chain(*zip(*(spot.starts for spot in spots), strict=True))
-        simulated, limited = (
-            isinstance(seat, SimulatedSeat),
-            TimeLimit(env_of(self.game), self.moves),
-        )
-        with RecordGames(limited, self.folder, self.player, simulated) as env:
+        limited = TimeLimit(env_of(self.game), self.moves)
+        with RecordGames(limited, self.folder, self.player, seat.simulated) as env:
             self.folder = env.path  # one file for the whole sitting
             for place, start in zip(range(1, self.drills + 1), starts, strict=False):
                 caption = f"Drill {place} of {self.drills}"

@@ -23,14 +23,14 @@ from gym_pacman_hitl.recordings.recording import Recording
 def export_minari(sources: Sources, dataset_id: str, view: str = "vector") -> list[str]:
     """Write recordings to Minari's local store, and return the ids of the new datasets.
 
-    A dataset has one env, so games under several rules give several: `pacman/alice-v0` becomes
-    `pacman/alice-ring-v0` and so on. A dataset that exists is never replaced.
+    A dataset has one env, so games under several rules give several: `pacman/player-v0` becomes
+    `pacman/player-ring-v0` and so on. A dataset that exists is never replaced.
     """
     minari = require_extra("minari", "export to Minari", "minari")
     seen = VIEWS[one_of("view", view, VIEWS)]
     parts = re.fullmatch(r"((?:[-\w]{2,}/)*[-\w]+?)(-v\d+)?", dataset_id, re.ASCII)
     if parts is None:
-        raise PacmanError(f"a dataset's id looks like pacman/alice-v0, not {dataset_id!r}")
+        raise PacmanError(f"a dataset's id looks like pacman/player-v0, not {dataset_id!r}")
     groups: dict[tuple[Layout, str, str], list[Recording]] = {}
     for game in read_recordings(sources):
         groups.setdefault((game.layout, game.ghosts, game.rewards), []).append(game)

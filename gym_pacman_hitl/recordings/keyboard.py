@@ -34,6 +34,8 @@ class KeyboardPlayer:
         turn_based: wait for a key before each round.
     """
 
+    simulated = False
+
     def __init__(self, speed: float = 5.0, turn_based: bool = False) -> None:
         self.speed, self.turn_based = checked_speed(speed), turn_based
         self._window = Window(for_people=True)

@@ -2,9 +2,9 @@
 
 import itertools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,13 +15,21 @@ from gym_pacman_hitl.errors import whole_number
 from gym_pacman_hitl.files import PathLike
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.relative import RELATIVE_WIDTH
+from gym_pacman_hitl.game.state import State
 from gym_pacman_hitl.recordings.coverage import Coverage, coverage
 from gym_pacman_hitl.recordings.reading import read_recordings
 from gym_pacman_hitl.recordings.recorder import RecordGames, checked_player
 from gym_pacman_hitl.recordings.recording import Recording
 
-if TYPE_CHECKING:
-    from gym_pacman_hitl.recordings.keyboard import KeyboardPlayer
+
+class Seat(Protocol):
+    """Whoever plays: a `KeyboardPlayer` or a `SimulatedSeat`."""
+
+    simulated: bool
+
+    def play(self, env: Env, seed: int, start: State | None, caption: str) -> None: ...
+
+    def rest(self, title: str, bars: Mapping[str, tuple[float, str]]) -> None: ...
 
 
 class Study:
@@ -54,7 +62,7 @@ class Study:
         states = np.concatenate([np.empty((0, RELATIVE_WIDTH), np.int16), *seen])
         return coverage(states, np.ones(len(states), np.int64))
 
-    def run(self, keyboard: "KeyboardPlayer", games: int | None = None) -> None:
+    def run(self, seat: Seat, games: int | None = None) -> None:
         """Play so many games, or until the person quits."""
         path = self.folder
         for played in itertools.count() if games is None else range(games):
@@ -63,15 +71,15 @@ class Study:
                     way: (piece.familiar, f"{piece.observations:,} moves, {piece.familiar:.0%}")
                     for way, piece in self.coverage().items()
                 }
-                keyboard.rest("Your games so far cover", bars)
+                seat.rest("Your games so far cover", bars)
             game = deal(self.games, self.finished, self._entropy)
             # An abandoned game is dealt again, but its ghosts do not repeat themselves.
             rng = np.random.default_rng([*self._entropy, 1, len(self.recordings)])
             caption = f"{self.player}, game {self.finished + 1}: {game.layout.name}"
-            with RecordGames(env_of(game, self.shield), path, self.player) as env:
+            with RecordGames(env_of(game, self.shield), path, self.player, seat.simulated) as env:
                 path = env.path
                 try:
-                    keyboard.play(env, int(rng.integers(2**63)), caption=caption)
+                    seat.play(env, int(rng.integers(2**63)), None, caption)
                 finally:
                     self.recordings += _played(env.recording)
 
