@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gym_pacman_hitl.agents.human import UNIFORM_ON_EXITS, checked_strategy
 from gym_pacman_hitl.agents.policy import Agent, Decision
 from gym_pacman_hitl.agents.strategy import Strategy
 from gym_pacman_hitl.errors import non_negative
 from gym_pacman_hitl.game.actions import ACTIONS, DIRECTIONS
-from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
+from gym_pacman_hitl.game.compiling import allocating_kernel, inlined_kernel
 from gym_pacman_hitl.game.features import dot
 from gym_pacman_hitl.game.relative import FOOD, GHOSTS, GO, IS_EXIT, LEFT, REVERSE, RIGHT, WAY, WAYS
 from gym_pacman_hitl.game.routes import NO_ROUTE
-from gym_pacman_hitl.game.state import Bools, Floats, Row, Rows
+from gym_pacman_hitl.game.state import Bools, Floats, Ints, Row, Rows
 from gym_pacman_hitl.game.views import Observations, RelativeView
 
 DECISIVE, FAITHFUL = 0.2, 1.0
@@ -36,9 +35,8 @@ FEATURES = (
 )
 HABITS = ("coasts in a corridor", "coasts in a corner", "coasts at a junction", "slips")
 _WEIGHTS = len(FEATURES)
-# For each way: which of the habits is its coasting, and whether it has a way on at all.
+# For each way: which of the habits is its coasting.
 _COASTING = np.array([{"Straight": 0, "Corner": 1}.get(way, 2) for way in WAYS])
-_HAS_GO = IS_EXIT[:, GO].copy()
 _OUT_OF_REACH = 60
 _LEAPS, _LEAPFROGS = 2, 5
 _LOGS = np.log(np.arange(_OUT_OF_REACH + 1).clip(1))
@@ -68,8 +66,6 @@ class PooledAgent(Agent):
 
         self.strategy = checked_strategy(strategy)
         self.temperature = non_negative("temperature", temperature)
-        self._features = np.zeros((len(strategy.states), DIRECTIONS, _WEIGHTS))
-        _write_all_features(strategy.states, self._features)
         start = np.zeros(len(_PRIOR_MEAN))
         start[-1] = _PRIOR_MEAN[-1]
         fit = optimize.minimize(self._loss, start, jac=True, method="BFGS", options={"gtol": 1e-3})
@@ -96,7 +92,7 @@ class PooledAgent(Agent):
     def choose(self, observations: Observations, masks: Bools) -> Decision:
         weights = self.parameters[:_WEIGHTS] / max(self.temperature, 1e-9)
         habits = _habits(self.parameters) * np.clip(2 * self.temperature - 1, 0, 1)
-        return Decision(_odds(observations, weights, habits)[1])
+        return Decision(_all_odds(observations, weights, habits))
 
     def plausible(self, rng: np.random.Generator) -> Iterator[Self]:
         """Endless draws from the parameters' posterior."""
@@ -128,37 +124,19 @@ class PooledAgent(Agent):
 
     def _loss(self, parameters: Floats) -> tuple[float, Floats]:
         """The negative log-posterior and its gradient."""
-        states, habits = self.strategy.states, _habits(parameters)
-        counts, ways = self.strategy.counts + self.strategy.fatal, states[:, WAY]
-        meant, odds = (
-            part[:, :DIRECTIONS] for part in _odds(states, parameters[:_WEIGHTS], habits)
+        habits, slope, gap = (
+            _habits(parameters),
+            np.zeros(len(parameters)),
+            parameters - _PRIOR_MEAN,
         )
-        odds = np.maximum(odds, 1e-300)
-        pulls, coasts, slips = counts / odds, habits[_COASTING[ways]] * _HAS_GO[ways], habits[-1]
-        on_meant = (pulls * meant).sum(axis=1)
-        shifts = meant * (pulls - on_meant[:, None]) * ((1 - coasts) * (1 - slips))[:, None]
-        on_even = (pulls * UNIFORM_ON_EXITS[ways, :DIRECTIONS]).sum(axis=1)
-        on_coasting = (pulls[:, GO] - (1 - slips) * on_meant - slips * on_even) * _HAS_GO[ways]
-        on_habits = np.bincount(_COASTING[ways], on_coasting, len(HABITS)).astype(np.float64)
-        on_habits[-1] = (on_even - on_meant) @ (1 - coasts)
-        on_weights = np.einsum("sa,saf->f", shifts, self._features)
-        gap = parameters - _PRIOR_MEAN
-        loss = _PRIOR_PRECISION @ gap**2 / 2 - (counts * np.log(odds)).sum()
-        return float(loss), _PRIOR_PRECISION * gap - [
-            *on_weights,
-            *on_habits * habits * (1 - habits),
-        ]
+        counts = self.strategy.counts + self.strategy.fatal
+        fit = _log_likelihood(self.strategy.states, counts, parameters[:_WEIGHTS], habits, slope)
+        slope[_WEIGHTS:] *= habits * (1 - habits)
+        return float(_PRIOR_PRECISION @ gap**2 / 2 - fit), _PRIOR_PRECISION * gap - slope
 
 
 def _habits(parameters: Floats) -> Floats:
     return np.asarray((1 + np.tanh(parameters[_WEIGHTS:] / 2)) / 2)
-
-
-def _odds(observations: Rows, weights: Floats, habits: Floats) -> NDArray[np.float64]:
-    """(2, observations, 5): what the player means to do, and what comes of it."""
-    odds = np.zeros((2, len(observations), ACTIONS))
-    _write_odds(observations, weights, habits, np.empty((DIRECTIONS, _WEIGHTS)), odds[0], odds[1])
-    return odds
 
 
 @inlined_kernel
@@ -198,33 +176,64 @@ def _write_features(observation: Row, features: Floats) -> None:
             features[way, feature] = values[feature]
 
 
-@kernel
-def _write_all_features(observations: Rows, features: Floats) -> None:
-    for index in range(len(observations)):
-        _write_features(observations[index], features[index])
-
-
-@kernel
+@inlined_kernel
 def _write_odds(
-    observations: Rows,
-    weights: Floats,
-    habits: Floats,
-    features: Floats,
-    meant: Floats,
-    odds: Floats,
-) -> None:
+    observation: Row, weights: Floats, habits: Floats, features: Floats, meant: Floats, odds: Floats
+) -> float:
+    """What the player means to do, and what comes of it. Returns the chance of coasting."""
+    way = observation[WAY]
+    _write_features(observation, features)
+    best, total = -np.inf, 0.0
+    for side in range(DIRECTIONS):
+        meant[side] = dot(features[side], weights) if IS_EXIT[way, side] else -np.inf
+        best = max(best, meant[side])
+    for side in range(DIRECTIONS):
+        meant[side] = np.exp(meant[side] - best) if IS_EXIT[way, side] else 0.0
+        total += meant[side]
+    coasts, slips = habits[_COASTING[way]] * IS_EXIT[way, GO], habits[-1]
+    for side in range(DIRECTIONS):
+        meant[side] /= total
+        pressed = (1 - slips) * meant[side] + slips * UNIFORM_ON_EXITS[way, side]
+        odds[side] = (1 - coasts) * pressed + coasts * (side == GO)
+    return float(coasts)
+
+
+@allocating_kernel
+def _all_odds(observations: Rows, weights: Floats, habits: Floats) -> Floats:
+    features, meant = np.empty((DIRECTIONS, _WEIGHTS)), np.empty(DIRECTIONS)
+    odds = np.zeros((len(observations), ACTIONS))
     for index in range(len(observations)):
-        way, own = observations[index, WAY], meant[index]
-        _write_features(observations[index], features)
-        best, total = -np.inf, 0.0
-        for side in range(DIRECTIONS):
-            own[side] = dot(features[side], weights) if IS_EXIT[way, side] else -np.inf
-            best = max(best, own[side])
-        for side in range(DIRECTIONS):
-            own[side] = np.exp(own[side] - best) if IS_EXIT[way, side] else 0.0
-            total += own[side]
-        coasts, slips = habits[_COASTING[way]] * _HAS_GO[way], habits[-1]
-        for side in range(DIRECTIONS):
-            own[side] /= total
-            pressed = (1 - slips) * own[side] + slips * UNIFORM_ON_EXITS[way, side]
-            odds[index, side] = (1 - coasts) * pressed + coasts * (side == GO)
+        _write_odds(observations[index], weights, habits, features, meant, odds[index])
+    return odds
+
+
+@allocating_kernel
+def _log_likelihood(
+    states: Rows, counts: Ints, weights: Floats, habits: Floats, slope: Floats
+) -> float:
+    """Adds its derivatives by the weights, and then by the habits' probabilities, to `slope`."""
+    features, meant, odds = (
+        np.empty((DIRECTIONS, _WEIGHTS)),
+        np.empty(DIRECTIONS),
+        np.empty(DIRECTIONS),
+    )
+    total, slips = 0.0, habits[-1]
+    for index in range(len(states)):
+        way = states[index, WAY]
+        coasts = _write_odds(states[index], weights, habits, features, meant, odds)
+        for made in range(DIRECTIONS):
+            if counts[index, made] == 0:
+                continue
+            chance = max(odds[made], 1e-300)
+            total += counts[index, made] * np.log(chance)
+            pull, even = counts[index, made] / chance, UNIFORM_ON_EXITS[way, made]
+            pressed = (1 - slips) * meant[made] + slips * even
+            slope[_WEIGHTS + _COASTING[way]] += pull * ((made == GO) - pressed) * IS_EXIT[way, GO]
+            slope[-1] += pull * (1 - coasts) * (even - meant[made])
+            on_meant = pull * (1 - coasts) * (1 - slips) * meant[made]
+            for side in range(DIRECTIONS):
+                for feature in range(_WEIGHTS):
+                    slope[feature] += (
+                        on_meant * ((side == made) - meant[side]) * features[side, feature]
+                    )
+    return total

@@ -44,10 +44,10 @@ FeatureFunction = Callable[[Game, State, int], Sequence[float]]
 
 # The five of Sarabu et al. 2018, after a bias that is 0 for a move into a wall.
 PAPER = ("bias", "collision", "eats food", "eats capsule", "food distance", "capsule distance")
-RICH = (*PAPER, "trapped", "cramped", "ghost near", "prey near", "stops", "reverses")
+RICH = (*PAPER, "trapped", "cramped", "ghost near", "prey near", "stops", "reverses", "rash")
 FEATURE_SETS = {"paper": PAPER, "rich": RICH}
 BIAS, COLLISION, EATS_FOOD, EATS_CAPSULE, FOOD_DISTANCE, CAPSULE_DISTANCE = range(len(PAPER))
-TRAPPED, CRAMPED, GHOST_NEAR, PREY_NEAR, STOPS, REVERSES = range(len(PAPER), len(RICH))
+TRAPPED, CRAMPED, GHOST_NEAR, PREY_NEAR, STOPS, REVERSES, RASH = range(len(PAPER), len(RICH))
 
 LOOKAHEAD = 14  # rounds
 _ENOUGH_ROOM = 30  # cells
@@ -135,6 +135,14 @@ def write_features(
             _write_paper(rules, routes, arrivals, state, cell, features[action])
             if features.shape[1] == len(RICH):
                 _write_rich(rules, arrivals, state, action, features[action], queue, reached)
+    if features.shape[1] == len(RICH):
+        # A move is rash if another is less trapped. How trapped he is says more about the state
+        # than about the move, so without this he learns to walk into traps.
+        legal, least = rules.exits[state[PACMAN]] | 1 << STOP, features[STOP, TRAPPED]
+        for action in range(DIRECTIONS):
+            least = min(least, features[action, TRAPPED]) if legal >> action & 1 else least
+        for action in range(ACTIONS):
+            features[action, RASH] = legal >> action & 1 and features[action, TRAPPED] > least
 
 
 @inlined_kernel
