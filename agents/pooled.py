@@ -41,9 +41,12 @@ _OUT_OF_REACH = 60
 _LEAPS, _LEAPFROGS = 2, 5
 _LOGS = np.log(np.arange(_OUT_OF_REACH + 1).clip(1))
 _ALARMS = np.exp((1 - np.arange(_OUT_OF_REACH + 1)) / 3)
-# A normal prior on the weights and the habits' log-odds. It knows nothing of ghosts or food.
+# A normal prior on the weights and the habits' log-odds, with no view on what is good or bad.
+# Nearness changes little from one cell to the next, so its weights may be far larger.
 _PRIOR_MEAN = np.array([0.0] * _WEIGHTS + [-2.0] * len(HABITS))
-_PRIOR_PRECISION = np.array([0.03] * _WEIGHTS + [0.25] * len(HABITS))
+_PRIOR_PRECISION = np.array(
+    [0.003 if "nearness" in name else 1 for name in FEATURES] + [0.25] * len(HABITS)
+)
 
 
 class PooledAgent(Agent):

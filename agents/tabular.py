@@ -58,10 +58,6 @@ class QLearning(QLearner):
         self._values: Floats = np.zeros((0, ACTIONS))
         self._visits: Floats = np.zeros((0, ACTIONS))
 
-    @property
-    def table_size(self) -> int:
-        return len(self._index)
-
     def choose(self, observations: Observations, masks: Bools) -> Decision:
         if self._relative:
             return self._best(labelled(observations), masks)

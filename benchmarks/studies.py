@@ -60,12 +60,14 @@ def learners():
     ):
         print(compare(agents, layout, seed=SEED, workers=None))
 
-    def ppo(seed):
+
+def ppo():
+    def train(seed):
         start, game = time.perf_counter(), Game("small")
         agent = PPOLearner(game, seed=seed).learn()
         return time.perf_counter() - start, Verifier(game).check(agent, 1000).win.low
 
-    times, wins = zip(*each_seed(ppo, 5), strict=True)
+    times, wins = zip(*each_seed(train, 5), strict=True)
     print(f"PPO on small, one core, at most {max(times):.0f} s. Exact win probabilities: {wins}")
 
 
@@ -207,7 +209,8 @@ def refine():
 
 
 STUDIES = {
-    own.__name__: own for own in (learners, jansen, warm_starts, ghosts, pooled, credible, refine)
+    own.__name__: own
+    for own in (learners, ppo, jansen, warm_starts, ghosts, pooled, credible, refine)
 }
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("studies", nargs="*", default=STUDIES, help=", ".join(STUDIES))

@@ -8,8 +8,6 @@ import warnings
 
 from gym_pacman_hitl.recordings import read_recordings
 
-KEYS = ["Up", "Right", "Down", "Left", "space"]
-
 
 class Screen:
     def __init__(self, process, variables):

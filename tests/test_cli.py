@@ -1,3 +1,5 @@
+import dataclasses
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +91,7 @@ def test_replay(run, games):
         ("tree random --plot tree.doc", "picture type"),
         ("strategy nowhere", "no such file or folder"),
         ("strategy games -o games", "is a folder"),
+        ("strategy games -o games/regular.jsonl", "is not a strategy"),
         ("strategy games --player bob", "only of simulated regular"),
         ("replay games --game 99", "no game 99"),
         ("replay random --gif game.mp4", ".gif"),
@@ -107,6 +110,13 @@ def test_bad_input_gets_one_line_that_names_the_cause(line, cause, folder, capsy
     printed = capsys.readouterr()
     (message,) = printed.err.splitlines()
     assert cause in message and not printed.out
+
+
+def test_a_name_prints_as_text_in_any_terminal(folder, strategy):
+    dataclasses.replace(strategy, players=("Zoë\x1b[2J",)).save("named.json")
+    command = [sys.executable, "-m", "gym_pacman_hitl.cli", "strategy", "named.json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"Zo\xeb\x1b[2J" in printed
 
 
 def test_help_imports_nothing_heavy():

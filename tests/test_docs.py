@@ -30,7 +30,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     text, names = page.read_text(), {}
-    if page.name != "recording.md" and "(recording.md)" in text:
+    if page.name != "recording.md" and "recording.md)" in text:
         main(["play", "--simulated", "regular", "--games", "30"])
         main(["strategy", "recordings", "-o", "player.json", "--no-assess"])
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):

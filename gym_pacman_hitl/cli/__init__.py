@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from gym_pacman_hitl.cli import comparing, imitating, levels, measuring, recording
-from gym_pacman_hitl.cli.command import as_command
+from gym_pacman_hitl.cli.command import as_command, printable
 from gym_pacman_hitl.errors import PacmanError
 
 _ABOUT = """Record people playing Pac-Man, turn their games into agents, and verify those.
@@ -62,4 +62,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"{kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
+    print(printable(f"{kind}: {' '.join(str(message).splitlines())}"), file=sys.stderr)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import json
+import re
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -25,6 +26,13 @@ class Output:
     def add(self, values: dict[str, Any], *blocks: object) -> None:
         self.values |= values
         self.blocks += blocks
+
+
+def printable(text: str) -> str:
+    """Names come from files: escape what a terminal would obey, or its encoding cannot show."""
+    shown = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def as_command(function: Callable[..., Output]) -> Callable[..., None]:
@@ -48,7 +56,7 @@ def as_command(function: Callable[..., Output]) -> Callable[..., None]:
 
             print(json.dumps(plain(output.values)))
         else:
-            print(*output.blocks, sep="\n")
+            print(printable("\n".join(map(str, output.blocks))))
 
     parameters = [own for name, own in declared.items() if name not in groups]
     for group in groups.values():

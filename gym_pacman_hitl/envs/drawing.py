@@ -133,8 +133,7 @@ def _write(frame: pygame.Surface, scene: Scene, maze: pygame.Rect) -> None:
     if scene.bars:
         _chart(frame, scene, scene.bars)
     elif scene.banner:
-        band = pygame.Surface((maze.width, 3 * bar), pygame.SRCALPHA)
-        band.fill((*sprites.BACKGROUND, 215))
+        band = _veil(maze.width, 3 * bar, 140)  # the ghosts behind it must still show
         banner = _fitted(scene.banner, 2 * bar, maze.width, sprites.YELLOW)
         band.blit(
             banner, banner.get_rect(center=(maze.centerx, bar * (1.1 if scene.hint else 1.5)))
@@ -148,8 +147,8 @@ def _write(frame: pygame.Surface, scene: Scene, maze: pygame.Rect) -> None:
 
 def _chart(frame: pygame.Surface, scene: Scene, bars: Mapping[str, tuple[float, str]]) -> None:
     """The banner, the bars and the hint, over the whole frame."""
-    frame.fill((40, 40, 40), special_flags=pygame.BLEND_RGB_MULT)
     width, height = frame.get_size()
+    frame.blit(_veil(width, height, 235))
     line = min(height // (len(bars) + 4), width // 18)
     top = (height - line * (len(bars) + 2)) // 2
     for text, row, scale, colour in (
@@ -165,6 +164,12 @@ def _chart(frame: pygame.Surface, scene: Scene, bars: Mapping[str, tuple[float, 
         left, right = (sprites.label(text, line * 3 // 5) for text in (name, note))
         frame.blit(left, left.get_rect(midright=(track.left - line // 2, track.centery)))
         frame.blit(right, right.get_rect(midleft=(track.right + line // 2, track.centery)))
+
+
+def _veil(width: int, height: int, opacity: int) -> pygame.Surface:
+    veil = pygame.Surface((width, height), pygame.SRCALPHA)
+    veil.fill((*sprites.BACKGROUND, opacity))
+    return veil
 
 
 def _fitted(

@@ -123,7 +123,7 @@ def shrinkage(game_states: int, relative_states: Rows) -> dict[str, str]:
 
 
 def strategy_figure(strategy: Strategy, curve: Sequence[CurvePoint] = ()) -> "Figure":
-    """Coverage by field piece and any curve, above the twelve most common situations."""
+    """Coverage by field piece and any curve, above each piece's most common situations."""
     from matplotlib.figure import Figure
 
     from gym_pacman_hitl.experiments.plots import styled
@@ -141,9 +141,11 @@ def strategy_figure(strategy: Strategy, curve: Sequence[CurvePoint] = ()) -> "Fi
         top.suptitle(repr(strategy))
         if curve:
             _draw_curve(top.add_subplot(1, 2, 2), curve)
-        bottom.suptitle("The most common situations, with Pac-Man heading up")
-        for place, situation in enumerate(zip(*common_situations(strategy, 12), strict=True), 1):
-            _draw_situation(bottom.add_subplot(3, 4, place), *situation)
+        bottom.suptitle("The most common situations of each piece, with Pac-Man heading up")
+        situations, counts = common_situations(strategy, len(strategy.states))
+        shown = [np.flatnonzero(situations[:, WAY] == way)[:2] for way in range(len(WAYS))]
+        for place, own in enumerate(np.sort(np.concatenate(shown))[:12], 1):
+            _draw_situation(bottom.add_subplot(3, 4, place), situations[own], counts[own])
     return figure
 
 
