@@ -29,3 +29,6 @@ class SimulatedSeat:
 
     def rest(self, title: str, bars: Mapping[str, tuple[float, str]]) -> None:
         """A script needs none."""
+
+    def announce(self, text: str) -> None:
+        """Nor does it read."""

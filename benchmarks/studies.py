@@ -172,7 +172,7 @@ def credible():
 
 
 def refine():
-    player, most = SIMULATED_PLAYERS["expert"], 20_000
+    player, most = SIMULATED_PLAYERS["expert"], 10_000
 
     def moves_needed(game, target, seed):
         rng = np.random.default_rng(seed)

@@ -103,7 +103,7 @@ def test_drills_raise_the_win_probability_and_are_ordinary_recordings(run):
     )
     result = run("refine few.json --simulated expert --rounds 2 --strategy more.json")
     first, *_, last = result["checkpoints"]
-    assert first["win"][1] + 0.2 < last["win"][0] and last["moves"] <= 48
+    assert first["win"][1] + 0.2 < last["win"][0] and last["moves"] <= 96
     drills = read_recordings("recordings")
     assert len(drills) == 16 and all(game.simulated and not game.from_the_start for game in drills)
     assert Strategy.load("more.json") == Strategy.load("few.json") + Strategy.from_recordings(

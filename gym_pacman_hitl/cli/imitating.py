@@ -85,7 +85,7 @@ def refine(
     agent: Annotated[str, Option(help="The kind of agent to verify, such as pooled.")] = "safe",
     rounds: Annotated[int, Option(min=0, help="Times to drill and verify again.")] = 5,
     drills: Annotated[int, Option(min=1, help="Drills in each round.")] = 8,
-    moves: Annotated[int, Option(min=1, help="The most moves of one drill.")] = 3,
+    moves: Annotated[int, Option(min=1, help="The most moves of one drill.")] = 6,
     lead: Annotated[int, Option(min=0, help="Moves before the weak spot to start at.")] = 0,
     target: Annotated[
         float | None, Option(min=0, max=1, help="Stop at this win probability.")

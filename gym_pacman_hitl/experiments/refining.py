@@ -55,7 +55,7 @@ class Refinement:
         *,
         agent: str = "safe",
         drills: int = 8,
-        moves: int = 3,
+        moves: int = 6,
         lead: int = 0,
         seed: int = 0,
     ) -> None:
@@ -70,6 +70,7 @@ class Refinement:
     def run(self, seat: Seat, rounds: int, target: float | None = None) -> None:
         """Drill so many times, or until the win probability is at least `target`."""
         for turn in range(whole_number("rounds", rounds) + 1):
+            seat.announce("Verifying")
             last = self.verify()
             done = turn == rounds or not last.weak_spots or last.win.low >= (target or np.inf)
             bars = {

@@ -14,7 +14,7 @@ from gym_pacman_hitl.game.search import HIGH
 from gym_pacman_hitl.game.shield import TOLERANCE, OnlineShield
 from gym_pacman_hitl.game.state import State
 
-_GAMES = 200
+_GAMES = 100
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from gym_pacman_hitl.game.actions import STOP
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.state import State
 from gym_pacman_hitl.recordings.controls import Steering, direction_of, pressed
+from gym_pacman_hitl.recordings.study import env_of
 
 _COUNTDOWN = 3
 _SECONDS_A_COUNT, _SECONDS_A_TAP, _SECONDS_OF_ENDING = 0.6, 0.1, 0.8
@@ -56,6 +57,9 @@ class KeyboardPlayer:
         base = base_env(env)
         env.reset(seed=seed, options={"state": start})
         self._scene = Scene(base.state, 0, caption=caption)
+        rehearsal = env_of(base.game)  # so that any compiling happens now, and not in mid-game
+        rehearsal.reset()
+        rehearsal.step(STOP)
         for action in self._taps() if self.turn_based else self._steered():
             _, _, terminated, truncated, info = env.step(action)
             before = self._scene.state
@@ -74,6 +78,10 @@ class KeyboardPlayer:
         keys = pygame.K_RETURN, pygame.K_KP_ENTER, pygame.K_SPACE
         while not any(pressed(event, *keys) for event in self._pending()):
             self._show(banner=title, hint="Enter: go on     Esc: stop for now", bars=bars)
+
+    def announce(self, text: str) -> None:
+        """Say why the window is about to stand still."""
+        self._show(banner=text)
 
     def _taps(self) -> Iterator[int]:
         words = {"banner": "Your move", "hint": "Arrows or WASD move, Space waits, Esc quits"}

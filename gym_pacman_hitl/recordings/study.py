@@ -31,6 +31,8 @@ class Seat(Protocol):
 
     def rest(self, title: str, bars: Mapping[str, tuple[float, str]]) -> None: ...
 
+    def announce(self, text: str) -> None: ...
+
 
 class Study:
     """Deals `games` in a random order that `seed` and the player's name fix, each once before any
