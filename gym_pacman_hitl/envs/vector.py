@@ -143,7 +143,7 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
         if mode is AutoresetMode.SAME_STEP:
             info = self._finish_same_step(terminated | truncated, report)
         else:
-            info = _flagged(self._survey(), self._everyone) | report
+            info = self._for_everyone(self._survey()) | report
         return self.view.observe(self.game, self.rows), rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -188,8 +188,13 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
             final = {"final_obs": observations, "_final_obs": done.copy(), "_final_info": done}
             final["final_info"] = _flagged(self._survey() | report, done)
             self._restart(done, self._start)
-        info = _flagged(self._survey(), self._everyone)
+        info = self._for_everyone(self._survey())
         return info | _flagged(report, ~done) | final
+
+    def _for_everyone(self, survey: Info) -> Info:
+        for flag in ("_action_mask", "_cost", "_is_success"):
+            survey[flag] = self._everyone.copy()
+        return survey
 
     def _restart(self, chosen: Bools, start: Row) -> None:
         _restart_some(self.rows, self._rounds, self._hunger, self._scores, start, chosen)
@@ -215,12 +220,10 @@ class PacmanVectorEnv(VectorEnv[Any, Any, Any]):
 
 def _flagged(values: Info, present: Bools) -> Info:
     """Gymnasium's form: `_key` says which envs have `key`, and the others hold zeros."""
-    if np.count_nonzero(present) == len(present):
-        return values | {f"_{key}": present.copy() for key in values}
-    info = {}
+    info, absent = {}, np.flatnonzero(~present)
     for key, value in values.items() if present.any() else ():
         info[key], info[f"_{key}"] = value.copy(), present.copy()
-        info[key][~present] = 0
+        info[key][absent] = 0
     return info
 
 

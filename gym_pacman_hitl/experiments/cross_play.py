@@ -178,7 +178,9 @@ def _watch(
         ):
             rounds = game.rows[:-1], game.actions, game.ghost_actions
             evidence = observer.likelihoods(game.game, *rounds).cumsum(axis=0)
-            beliefs.append(observer.beliefs(evidence[[int(rng.integers(len(evidence))), -1]]))
+            # Drawing among the game's own rounds would favour levels whose games are short.
+            moment = min(int(rng.integers(OBSERVED_ROUNDS)), len(evidence) - 1)
+            beliefs.append(observer.beliefs(evidence[[moment, -1]]))
             truths.append(index)
             distinct.append(_differs(observer, game, index))
     early, final = np.swapaxes(beliefs, 0, 1)

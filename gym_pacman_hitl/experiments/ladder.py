@@ -30,7 +30,7 @@ VERSION = 1
 MAX_LEVEL = 50
 
 _FIRST_EPISODES, _LATER_EPISODES, _TURN, _DEEP_EPISODES = 1000, 200, 100, 4000
-_VALIDATION_GAMES = 100
+_VALIDATION_GAMES = 200
 _PLANNER: dict[str, Any] = {"exploration": 0.005, "learning_rate": 0.005, "discount": 0.98}
 
 

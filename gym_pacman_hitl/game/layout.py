@@ -139,7 +139,7 @@ class Layout:
     def capsules(self) -> tuple[Position, ...]:
         return self._find("o")
 
-    @property
+    @cached_property
     def pellets(self) -> tuple[Position, ...]:
         """All that can be eaten: capsules, then food."""
         return self.capsules + self.food
