@@ -38,7 +38,9 @@ def table(peers, layouts):
         *shields(safe, berkeley),
         *trees(safe),
     ]
-    return Table("Targets", rows, "CPU time on one core. * A published time, not one of this run.")
+    return Table(
+        "Targets", rows, "CPU time on one core. * Measured elsewhere, and not in this run."
+    )
 
 
 def batch_stepping(envs, steps):
