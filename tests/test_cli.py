@@ -101,6 +101,7 @@ def test_replay(run, games):
         ("train q -o x --steps 5", "episodes, not steps"),
         ("train q -o x --resume", "x: No such file"),
         ("compare q,colour=red", "no setting 'colour'"),
+        ("compare random --layout tiny.lay --layout ./tiny.lay", "two games are called tiny"),
         ("minari games --dataset ../up", "id looks like"),
         ("frobnicate", "No such command"),
     ],

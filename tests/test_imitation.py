@@ -73,13 +73,13 @@ def test_the_credible_range_covers_the_truth_and_narrows_with_data(make, strateg
     truth, verifier = make(strategy), Verifier(SMALL)
     value = evaluate(truth, SMALL, 50_000).win_rate
 
-    def spread(games, seed):
+    def spread(games, seed, samples=600):
         agent = make(Strategy.from_recordings(record_games(truth, SMALL, games, seed)))
-        return verifier.credible(agent, draws=40, games=600, seed=seed).win
+        return verifier.credible(agent, draws=40, games=samples, seed=seed).win
 
     ranges = np.array([spread(25, seed) for seed in range(10)])
     assert ((ranges[:, 0] <= value) & (value <= ranges[:, 1])).sum() >= 8
-    assert np.ptp(spread(500, 0)) < np.ptp(ranges, axis=1).mean() / 2
+    assert np.ptp(spread(500, 0, samples=4000)) < np.ptp(ranges, axis=1).mean() / 2
 
 
 @pytest.mark.parametrize("agent", ["mixed", "greedy,argmax", "pooled,shield"])

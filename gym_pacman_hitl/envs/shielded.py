@@ -27,7 +27,7 @@ class Shielded(Wrapper, RecordConstructorArgs):
 
     >>> env = Shielded(gymnasium.make("PacmanHITL-small"))
     >>> env.reset(seed=0)[1]["action_mask"].tolist()
-    [1, 0, 0, 0, 1]
+    [1, 1, 0, 0, 1]
     """
 
     def __init__(

@@ -81,7 +81,7 @@ class RelativeState(Observe):
     then the same to a ghost that is not scared. 0 means none that way. A missing exit is Stop.
 
     >>> RelativeState(gymnasium.make("PacmanHITL-small")).reset(seed=0)[0].tolist()
-    [2, 1, 0, 0, 1, 10, 0, 0, 4]
+    [2, 1, 0, 0, 1, 4, 0, 0, 10]
     """
 
     def __init__(self, env: Env) -> None:

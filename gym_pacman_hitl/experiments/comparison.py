@@ -100,9 +100,13 @@ def compare(
     )
     if not (entries := _labelled(agents)):
         raise PacmanError("name at least one agent to compare")
-    grid = []
+    grid, names = [], set()
     for layout, policy in itertools.product(_several(layouts), _several(ghosts)):
         setting = Setting(Game(layout, policy, num_ghosts, rewards), round_limit=round_limit)
+        name = f"{setting.game.layout.name} with {setting.game.ghosts.name} ghosts"
+        if name in names:
+            raise PacmanError(f"two games are called {name}, so their rows could not be told apart")
+        names.add(name)
         best = _Run(functools.partial(find_optimum, setting), _game_inputs(setting), list[Optimum])
         grid.append((best, plan.lineup(entries, setting)))
     runs = [run for best, lineup in grid for own in ([best], *lineup.values()) for run in own]
@@ -187,7 +191,7 @@ class _Plan:
     def _inputs(
         self, name: AgentName, setting: Setting, details: Any, seed: int
     ) -> list[Any] | None:
-        warm_start, game = name.options.get("warm_start"), _game_inputs(setting)
+        warm_start, game = str(name.options.get("warm_start", "")), _game_inputs(setting)
         if game is None or not name.is_own or (warm_start and not Path(warm_start).exists()):
             return None
         files = [_digest(Path(path)) for path in (name.source, warm_start) if path]
