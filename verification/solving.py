@@ -98,9 +98,13 @@ def _unbounded(chain: Model) -> Figures:
         return Figures(win, probability(model, "P", "death"), None)
     most = float(_most_to_gain(chain.game, chain.states[:1])[0])
     score = Interval(most - cost.high, most - cost.low)
+    return Figures(win, _death_in_ending_games(model, win), score)
+
+
+def _death_in_ending_games(model: StormModel, win: Interval) -> Interval:
     if win.low > _NEARLY_SURE:  # a small probability deserves digits of its own
-        return Figures(win, probability(model, "P", "death"), score)
-    return Figures(win, Interval(1 - win.high, 1 - win.low), score)
+        return probability(model, "P", "death")
+    return Interval(1 - win.high, 1 - win.low)
 
 
 def _all_but_unbounded(chain: Model, horizon: int) -> Figures | None:
@@ -113,11 +117,7 @@ def _all_but_unbounded(chain: Model, horizon: int) -> Figures | None:
     model = StormModel(chain.matrix, outcome_labels(chain.states))
     with contextlib.suppress(TooLargeError):
         win = probability(model, "P", "win")
-        death = (
-            probability(model, "P", "death")
-            if win.low > _NEARLY_SURE
-            else Interval(1 - win.high, 1 - win.low)
-        )
+        death = _death_in_ending_games(model, win)
         if win.high - win.low < _TIGHT:
             rules = chain.game.rules
             loss = -horizon * rules.time_reward - rules.ghosts * rules.death_reward

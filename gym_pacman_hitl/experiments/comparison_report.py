@@ -1,7 +1,6 @@
 """A comparison as tables, learning curves and files."""
 
 import itertools
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from gym_pacman_hitl.experiments.comparison import Comparison
-from gym_pacman_hitl.experiments.report import Block, Picture, write_report
+from gym_pacman_hitl.experiments.report import Block, Picture, write_json, write_report
 from gym_pacman_hitl.experiments.standings import Standing
 from gym_pacman_hitl.experiments.tables import ABSENT, Table, count, number, percent, write_csv
 from gym_pacman_hitl.experiments.trials import Curve
-from gym_pacman_hitl.files import write_text
 from gym_pacman_hitl.results import mean_interval, plain
 
 _CURVES = {"win_rates": "Win rate", "scores": "Mean score", "deaths": "Deaths so far"}
@@ -29,7 +27,7 @@ def save_comparison(comparison: Comparison, folder: Path) -> Path:
 
 
 def save_results(comparison: Comparison, folder: Path) -> None:
-    write_text(folder / "results.json", json.dumps(comparison.to_dict(), indent=1) + "\n")
+    write_json(folder, comparison)
     rows = [plain(row) | {"shield": row.shield is not None} for row in comparison.rows]
     write_csv(folder / "results.csv", [{k: v for k, v in r.items() if k != "curves"} for r in rows])
 

@@ -1,6 +1,7 @@
 """The demo's report."""
 
 import contextlib
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -99,8 +100,7 @@ def _state_space(demo: Demo) -> list[Block]:
 
 
 def _moved_from(recordings: Sequence[Recording]) -> int:
-    pairs = ((game.states, game.states[1:]) for game in recordings)
-    moves = (move for states, after in pairs for move in zip(states, after, strict=False))
+    moves = (move for game in recordings for move in itertools.pairwise(game.states))
     return len({state for state, after in moves if state.pacman != after.pacman})
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gym_pacman_hitl.agents.human import THESIS_AGENTS, RandomAgent, SafeAgent
-from gym_pacman_hitl.agents.policy import Agent
+from gym_pacman_hitl.agents.policy import Agent, best_of
 from gym_pacman_hitl.agents.pooled import FAITHFUL, PooledAgent
 from gym_pacman_hitl.agents.strategy import Strategy
 from gym_pacman_hitl.errors import PacmanError
@@ -71,12 +71,9 @@ def likeness(
         states, actions, _ = map(np.concatenate, zip(*moves, strict=True))
         owners = np.repeat(np.arange(len(moves)), [len(own.actions) for own in moves])
         for key, agent in _contenders(Strategy.from_recordings(training, observations)).items():
-            odds = agent.choose(states, agent.view.legal(states)).odds
-            best, made = (
-                odds >= odds.max(axis=1, keepdims=True) - 1e-12,
-                (np.arange(len(odds)), actions),
-            )
-            columns = np.ones(len(odds)), np.log(odds[made]), best[made] / best.sum(axis=1)
+            masks, made = agent.view.legal(states), (np.arange(len(states)), actions)
+            odds = agent.choose(states, masks).odds
+            columns = np.ones(len(odds)), np.log(odds[made]), best_of(odds, masks)[made]
             sums = [np.bincount(owners, column, len(moves)) for column in columns]
             totals.setdefault(key, []).append(np.array(sums))
     rows: dict[str, Likeness] = {}

@@ -1,12 +1,10 @@
 """Cross-play as tables, a heat map and a report."""
 
-import json
 from pathlib import Path
 
 from gym_pacman_hitl.experiments.cross_play import OBSERVED_ROUNDS, CrossPlay
-from gym_pacman_hitl.experiments.report import Block, write_report
+from gym_pacman_hitl.experiments.report import Block, write_json, write_report
 from gym_pacman_hitl.experiments.tables import Table, count, number, percent
-from gym_pacman_hitl.files import write_text
 
 _SIDES = {"pacman": "Pac-Man", "ghosts": "Ghosts"}
 
@@ -28,7 +26,7 @@ def save_cross_play(result: CrossPlay, folder: Path) -> Path:
         "Cross-play": [plots.picture(_note(result), heat), deaths],
         "Answers": [*answers],
     }
-    write_text(folder / "results.json", json.dumps(result.to_dict(), indent=1) + "\n")
+    write_json(folder, result)
     kind = "Cognitive hierarchy" if result.context["hierarchy"] else "Level-k"
     return write_report(folder / "report.html", f"{kind} on {result.context['layout']}", sections)
 

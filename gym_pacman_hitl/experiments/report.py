@@ -1,6 +1,7 @@
 """One self-contained HTML page from headings, text, tables and pictures."""
 
 import base64
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import jinja2
 
 from gym_pacman_hitl.experiments.tables import Table
 from gym_pacman_hitl.files import write_text
+from gym_pacman_hitl.results import Result
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Picture:
 
 
 Block = str | Table | Picture | list[Picture]  # a list is a gallery
+
+
+def write_json(folder: Path, result: Result) -> None:
+    write_text(folder / "results.json", json.dumps(result.to_dict(), indent=1) + "\n")
 
 
 def write_report(path: Path, title: str, sections: Mapping[str, Sequence[Block]]) -> Path:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +12,10 @@ from gym_pacman_hitl.errors import whole_number
 from gym_pacman_hitl.experiments.comparison_report import curves_picture
 from gym_pacman_hitl.experiments.evaluation import evaluate
 from gym_pacman_hitl.experiments.parallel import run_all
-from gym_pacman_hitl.experiments.report import Block, write_report
+from gym_pacman_hitl.experiments.report import Block, write_json, write_report
 from gym_pacman_hitl.experiments.standings import Standing, standing
 from gym_pacman_hitl.experiments.tables import Table, number, percent
 from gym_pacman_hitl.experiments.trials import Curve, Trial
-from gym_pacman_hitl.files import write_text
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.results import Result
 
@@ -62,7 +60,7 @@ class Replication(Result):
         return Table("Table 2 of Sarabu et al.", rows, note)
 
     def save(self, folder: Path) -> Path:
-        write_text(folder / "results.json", json.dumps(self.to_dict(), indent=1) + "\n")
+        write_json(folder, self)
         curves = {(row.agent, row.layout): row.curves for row in self.rows}
         figures = [
             {"Q-learning on small": curves[TABULAR, "small"]},

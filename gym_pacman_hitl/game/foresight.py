@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from gym_pacman_hitl.game.actions import ACTIONS, STOP
-from gym_pacman_hitl.game.compiling import allocating_kernel, inlined_kernel, kernel
+from gym_pacman_hitl.game.compiling import allocating_kernel, kernel
 from gym_pacman_hitl.game.features import FeatureView, need_ghost_arrivals
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.pursuit import write_options
-from gym_pacman_hitl.game.reductions import earliest_danger
+from gym_pacman_hitl.game.reductions import farthest_action
 from gym_pacman_hitl.game.routes import Arrivals, Routes
 from gym_pacman_hitl.game.rules import copy_row, move_ghosts, move_pacman
-from gym_pacman_hitl.game.state import LOST, OUTCOME, PACMAN, PLAYING, WON, Floats, Ints, Row, Rows
+from gym_pacman_hitl.game.state import LOST, OUTCOME, PACMAN, PLAYING, WON, Floats, Ints, Rows
 from gym_pacman_hitl.game.tables import Packed, Rules
 from gym_pacman_hitl.game.threads import in_threads
 from gym_pacman_hitl.game.trained_ghosts import TrainedGhosts
@@ -85,7 +85,8 @@ def _rounds_survived(
             depth -= 1
             continue
         state, after = path[depth], path[depth + 1]
-        action, danger = _safest(rules, tables[1], state, untried[depth])
+        need_ghost_arrivals(rules, tables[1], state)
+        action, danger = farthest_action(rules, tables[1], state, untried[depth])
         if danger > DEPTH - depth:
             return DEPTH  # he can just stay there
         untried[depth] ^= 1 << action
@@ -101,16 +102,3 @@ def _rounds_survived(
                 return DEPTH
             deepest, untried[depth] = max(deepest, depth), rules.exits[after[PACMAN]]
     return deepest
-
-
-@inlined_kernel
-def _safest(rules: Rules, arrivals: Arrivals, state: Row, actions: int) -> tuple[int, int]:
-    """The action whose cell a ghost can reach last, and in which round."""
-    need_ghost_arrivals(rules, arrivals, state)
-    best, latest = STOP, -1
-    for action in range(ACTIONS):
-        if actions >> action & 1:
-            danger = earliest_danger(rules, arrivals, state, rules.neighbor[state[PACMAN], action])
-            if danger > latest:
-                best, latest = action, danger
-    return best, latest

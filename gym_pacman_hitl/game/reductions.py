@@ -3,7 +3,7 @@
 They work on the game without food, and hold for ghosts that ignore food and each other.
 """
 
-from gym_pacman_hitl.game.actions import DIRECTIONS, STOP
+from gym_pacman_hitl.game.actions import ACTIONS, DIRECTIONS, STOP
 from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
 from gym_pacman_hitl.game.routes import NEVER, Arrivals, need_arrivals
 from gym_pacman_hitl.game.rules import ghost_block, place_ghost
@@ -86,6 +86,18 @@ def earliest_danger(rules: Rules, arrivals: Arrivals, state: Row, target: int) -
             reborn = rebirth + arrivals[rules.ghost_start[ghost], STOP, target]
             earliest = min(earliest, reborn, max(timer, arrivals[cell, STOP, target]))
     return earliest
+
+
+@inlined_kernel
+def farthest_action(rules: Rules, arrivals: Arrivals, state: Row, actions: int) -> tuple[int, int]:
+    """The action whose cell a ghost can reach last, and in which round."""
+    best, latest = STOP, -1
+    for action in range(ACTIONS):
+        if actions >> action & 1:
+            danger = earliest_danger(rules, arrivals, state, rules.neighbor[state[PACMAN], action])
+            if danger > latest:
+                best, latest = action, danger
+    return best, latest
 
 
 @kernel

@@ -13,7 +13,12 @@ from gym_pacman_hitl.game.compiling import inlined_kernel, kernel
 from gym_pacman_hitl.game.game import Game
 from gym_pacman_hitl.game.ghosts import fill_ghost_odds
 from gym_pacman_hitl.game.index import MISSING, Slots, find_slot
-from gym_pacman_hitl.game.reductions import ROUNDS_LEFT, can_outrun, earliest_danger, reduce_state
+from gym_pacman_hitl.game.reductions import (
+    ROUNDS_LEFT,
+    can_outrun,
+    farthest_action,
+    reduce_state,
+)
 from gym_pacman_hitl.game.rounds import first_joint_move, joint_probability, next_joint_move
 from gym_pacman_hitl.game.routes import Arrivals
 from gym_pacman_hitl.game.rules import copy_row, move_ghosts, move_pacman
@@ -116,7 +121,8 @@ def _least_risk(
     odds, moves, counters = work.odds[rounds], work.moves[rounds], work.counters
     best_low = best_high = 1.0
     while actions and best_high > 0:
-        action = _most_promising(rules, arrivals, state, actions)
+        # A low risk found early cuts off the rest.
+        action, _ = farthest_action(rules, arrivals, state, actions)
         actions ^= 1 << action
         copy_row(state, moved)
         move_pacman(rules, moved, action)
@@ -159,18 +165,6 @@ def _memo_entry(rules: Rules, arrivals: Arrivals, work: Workspace, state: Row) -
         safe = can_outrun(rules, arrivals, state, work.queue, work.reached)
         work.memo_bounds[entry, LOW], work.memo_bounds[entry, HIGH] = 0.0, 0.0 if safe else 1.0
     return int(work.memo_slots[slot])
-
-
-@inlined_kernel
-def _most_promising(rules: Rules, arrivals: Arrivals, state: Row, actions: int) -> int:
-    """The action whose cell the ghosts reach last. A low risk found early cuts off the rest."""
-    best, latest = STOP, -1
-    for action in range(ACTIONS):
-        if actions >> action & 1:
-            danger = earliest_danger(rules, arrivals, state, rules.neighbor[state[PACMAN], action])
-            if danger > latest:
-                best, latest = action, danger
-    return best
 
 
 @inlined_kernel
